@@ -1,0 +1,5 @@
+"""Commands for the theory, simulations and figures."""
+
+import typer
+
+commands = typer.Typer()

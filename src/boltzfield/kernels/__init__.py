@@ -1,0 +1,1 @@
+"""Numba inner loops on plain arrays."""

@@ -1,0 +1,1 @@
+"""Pictures. They hold no mathematics of their own."""
