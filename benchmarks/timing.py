@@ -1,0 +1,39 @@
+"""What the benchmarks share: timing side by side, and printing the result as a table."""
+
+import importlib.metadata
+import os
+import platform
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+
+def seconds(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def race(jobs: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
+    """Each job's best time in seconds, once warm. They take turns, so drift hits all alike."""
+    for job in jobs.values():
+        job()
+    best = dict.fromkeys(jobs, float("inf"))
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            time.sleep(0.2)  # The last job's threads spin for a moment before they rest.
+            best[name] = min(best[name], seconds(job))
+    return best
+
+
+def print_machine(*packages: str) -> None:
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {versions}\n")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print Markdown, each row as soon as it is measured."""
+    print("|", " | ".join(header), "|")
+    print("|---" * len(header) + "|")
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()
