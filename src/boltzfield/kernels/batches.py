@@ -1,0 +1,29 @@
+"""Sharing independent rows of work among the cores, for kernels that release the GIL."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+# Below this much work, starting threads costs more than it saves.
+_WORTH_THREADS_SECONDS = 1e-3
+# Several batches a core even out rows of unequal cost; short ones let Ctrl-C through.
+_BATCHES_PER_CORE = 4
+_LONGEST_BATCH_SECONDS = 0.2
+
+
+def cores() -> int:
+    """The cores that this process may use, or NUMBA_NUM_THREADS where that is set."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("NUMBA_NUM_THREADS", allowed or 1))
+
+
+def in_batches(work: Callable[[slice], None], rows: int, seconds_per_row: float) -> None:
+    """Call `work` on slices that cover range(rows). The cost needs only be roughly right."""
+    seconds = rows * seconds_per_row
+    if rows <= 1 or seconds < _WORTH_THREADS_SECONDS:
+        work(slice(0, rows))
+        return
+    count = min(rows, max(_BATCHES_PER_CORE * cores(), int(seconds / _LONGEST_BATCH_SECONDS)))
+    batches = [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
+    with ThreadPoolExecutor(cores()) as pool:
+        list(pool.map(work, batches))
