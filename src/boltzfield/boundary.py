@@ -1,0 +1,185 @@
+"""The boundary between users' NumPy arrays and compiled JAX code."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from boltzfield import checks
+from boltzfield.errors import InputError
+
+# A NumPy array, or a JAX one under the caller's own jit, vmap or grad.
+Values = Any
+
+# The metadata of a field that JAX transformations carry along untouched.
+STATIC = {"static": True}
+
+_CHUNK_ELEMENTS = 2**20
+_FEWEST_ROWS = 16
+
+
+class Tree:
+    """Makes a frozen dataclass a pytree. JAX rebuilds it without the checks of its constructor."""
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_pytree_with_keys(cls, cls._flatten, cls._unflatten)
+
+    def _flatten(self) -> tuple[list[Any], tuple[Any, ...]]:
+        moving, static = _field_names(type(self))
+        children = [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in moving]
+        return children, tuple(getattr(self, name) for name in static)
+
+    @classmethod
+    def _unflatten(cls, static_values: Any, children: Any) -> Self:
+        moving, static = _field_names(cls)
+        tree = object.__new__(cls)
+        vars(tree).update(zip(moving + static, (*children, *static_values), strict=True))
+        return tree
+
+    def unchecked(self, **changes: Any) -> Self:
+        """A copy with some fields replaced by values that are known to be valid."""
+        tree = object.__new__(type(self))
+        vars(tree).update(vars(self) | changes)
+        return tree
+
+    @property
+    def dtype(self) -> np.dtype:
+        return jax.tree.leaves(self)[0].dtype
+
+    def astype(self, dtype: Any) -> Self:
+        return jax.tree.map(lambda leaf: frozen(leaf, dtype), self)
+
+
+@functools.cache
+def _field_names(cls: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    fields = dataclasses.fields(cls)
+    static = tuple(field.name for field in fields if field.metadata == STATIC)
+    return tuple(field.name for field in fields if field.name not in static), static
+
+
+def traced(*trees: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def parameter(name: str, value: Any) -> Values:
+    """A checked parameter that the caller can no longer change. A lone Python number stays one."""
+    if traced(value):
+        return jnp.asarray(value)
+    array = checks.finite_numbers(name, value)
+    return value if type(value) in (int, float) else array.copy()
+
+
+def common_dtype(*trees: Any) -> np.dtype:
+    """float32 if every floating-point array is that narrow, and otherwise float64."""
+    dtypes = [leaf.dtype for leaf in jax.tree.leaves(trees) if hasattr(leaf, "dtype")]
+    sizes = [dtype.itemsize for dtype in dtypes if jnp.issubdtype(dtype, jnp.floating)]
+    return np.dtype(np.float32 if sizes and max(sizes) <= 4 else np.float64)
+
+
+def frozen(values: Any, dtype: Any) -> Values:
+    if traced(values):
+        return values.astype(jax.dtypes.canonicalize_dtype(dtype))
+    array = np.asarray(values, dtype).view()
+    array.flags.writeable = False
+    return array
+
+
+def working_dtype(dtype: Any) -> np.dtype:
+    name = dtype if isinstance(dtype, str) else getattr(dtype, "__name__", str(dtype))
+    return np.dtype(checks.one_of("dtype", name, ("float32", "float64")))
+
+
+def precision(dtype: Any) -> AbstractContextManager[Any]:
+    """Outside this context JAX rounds float64 to float32, silently."""
+    return jax.enable_x64(np.dtype(dtype) == np.float64)
+
+
+def dot(left: Array, right: Array) -> Array:
+    # By default a GPU keeps only 10 bits of each float32 factor.
+    return jnp.matmul(left, right, precision="highest")
+
+
+def random_key(seed: Any) -> Array:
+    if isinstance(seed, Array) and jnp.issubdtype(seed.dtype, jax.dtypes.prng_key):
+        return seed
+    words = checks.generator(seed).integers(2**32, size=2, dtype=np.uint32)
+    return jax.random.wrap_key_data(words, impl="philox4x32")
+
+
+def batch(name: str, values: Any, shape: tuple[int, ...]) -> Values:
+    """`values` as an array whose last axes are `shape`."""
+    array = jnp.asarray(values) if traced(values) else checks.numbers(name, values)
+    if shape and array.shape[-len(shape) :] != shape:
+        raise InputError(
+            f"{name} must have the shape ({', '.join(['rows', *map(str, shape)])}) "
+            f"of its layer, but has {array.shape}"
+        )
+    return array
+
+
+def evaluate(
+    function: Callable[..., Array],
+    model: Tree,
+    *arguments: tuple[Values, int],
+    key: Array | None = None,
+) -> Values:
+    """function(model, *arrays[, key]) over the arrays' batch axes, in the model's precision.
+
+    Each argument is an array and the number of its last axes that make one row.
+    """
+    if traced(model, arguments, key):
+        model = jax.tree.map(jnp.asarray, model)
+        arrays = [jnp.asarray(array, model.dtype) for array, _ in arguments]
+        return function(model, *arrays, *([] if key is None else [key]))
+
+    splits = [(array, array.shape[array.ndim - axes :], axes) for array, axes in arguments]
+    try:
+        lead = np.broadcast_shapes(*(array.shape[: array.ndim - n] for array, _, n in splits))
+    except ValueError:
+        shapes = " and ".join(str(array.shape) for array, _ in arguments)
+        raise InputError(f"the arrays must have as many rows as each other: {shapes}") from None
+    rows = [np.broadcast_to(a, lead + row).reshape(-1, *row) for a, row, _ in splits]
+    width = max(max(leaf.shape, default=1) for leaf in jax.tree.leaves(model))
+    width = max(width, *(math.prod(row) for _, row, _ in splits))
+    # A caller's jit may enclose this call, with nothing but constants in it.
+    with precision(model.dtype), jax.core.eval_context():
+        result = map_rows(_compiled(function), model, *rows, width=width, key=key)
+    return result.reshape(lead + result.shape[1:])[()]
+
+
+def map_rows(
+    function: Callable[..., Any], model: Any, *rows: Any, width: int, key: Array | None = None
+) -> Any:
+    """function(model, *rows[, key]), a chunk at a time. One row needs about `width` numbers.
+
+    Chunks are padded to a power of two, so that few sizes are ever compiled.
+    """
+    dtype, count = common_dtype(model), len(rows[0])
+    size = max(_CHUNK_ELEMENTS // width, 1)
+    size = 1 << min(size - 1, max(count, _FEWEST_ROWS) - 1).bit_length()
+    model = jax.device_put(model) if count > size else model
+    results = None
+    for index, part in enumerate(slices(count, size) if count else [slice(0, 0)]):
+        chunks = [np.zeros((size, *array.shape[1:]), dtype) for array in rows]
+        for chunk, array in zip(chunks, rows, strict=True):
+            chunk[: part.stop - part.start] = array[part]
+        keys = [] if key is None else [jax.random.fold_in(key, index)]
+        pieces, structure = jax.tree.flatten(jax.device_get(function(model, *chunks, *keys)))
+        results = results or [np.empty((count, *p.shape[1:]), p.dtype) for p in pieces]
+        for result, piece in zip(results, pieces, strict=True):
+            result[part] = piece[: part.stop - part.start]
+    return jax.tree.unflatten(structure, results or [])
+
+
+def slices(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+_compiled = functools.cache(jax.jit)

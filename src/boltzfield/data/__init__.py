@@ -1,0 +1,1 @@
+"""Data files, and the encodings between users' values and units."""

@@ -1,0 +1,118 @@
+"""The two-layer machine."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
+
+from jax import Array
+
+from boltzfield import boundary
+from boltzfield.boundary import STATIC, Tree, Values, dot
+from boltzfield.data.encoding import Encoding
+from boltzfield.errors import InputError
+from boltzfield.layers import Joined, Layer
+from boltzfield.models.stability import check_normalisable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RBM(Tree):
+    """p(v, h) ∝ exp(−E), with E = U_v(v) + U_h(h) − vᵀwh.
+
+    `weights` has the shape visible.shape + hidden.shape, or is flattened to two axes.
+    Methods take the states of units. A trained machine also carries the `encoding` of its data,
+    which `sample`, `impute` and the commands apply, and a `base` layer of independent units with
+    the data's means, from which chains start.
+    """
+
+    visible: Layer
+    hidden: Layer
+    weights: Values
+    _: KW_ONLY
+    encoding: Encoding = field(default=Encoding(), metadata=STATIC)
+    base: Layer | None = field(default=None, metadata=STATIC)
+
+    def __post_init__(self) -> None:
+        weights = checked_weights("weights", self.weights, self.visible, self.hidden)
+        dtype = boundary.common_dtype(self.visible, self.hidden, weights)
+        vars(self).update(vars(self.unchecked(weights=weights).astype(dtype)))
+        if not boundary.traced(self):
+            check_normalisable(Joined(self.visible), Joined(self.hidden), self.matrix)
+
+    def __repr__(self) -> str:
+        return f"RBM(visible: {describe(self.visible)}; hidden: {describe(self.hidden)})"
+
+    @property
+    def matrix(self) -> Values:
+        """The weights with two axes: visible features by hidden features."""
+        return self.weights.reshape(self.visible.size, self.hidden.size)
+
+    def free(self) -> Self:
+        """The machine over all visible units, which a two-layer machine already is."""
+        return self
+
+    def energy(self, v: Any, h: Any) -> Values:
+        return boundary.evaluate(
+            _energy, self._bare(), self.visible.argument("v", v), self.hidden.argument("h", h)
+        )
+
+    def free_energy(self, v: Any) -> Values:
+        """F(v), with p(v) = exp(−F(v))/Z."""
+        return boundary.evaluate(_free_energy, self._bare(), self.visible.argument("v", v))
+
+    def hidden_mean(self, v: Any) -> Values:
+        """E[h | v]; for Potts units, each category's probability."""
+        return boundary.evaluate(_hidden_mean, self._bare(), self.visible.argument("v", v))
+
+    def visible_mean(self, h: Any) -> Values:
+        """E[v | h]; for Potts units, each category's probability."""
+        mirror = self._bare().unchecked(
+            visible=self.hidden, hidden=self.visible, weights=self.matrix.T
+        )
+        return boundary.evaluate(_hidden_mean, mirror, self.hidden.argument("h", h))
+
+    def _bare(self) -> Self:
+        # Static fields are part of what JAX compiles for.
+        return self.unchecked(weights=self.matrix, encoding=Encoding(), base=None)
+
+
+def checked_weights(name: str, weights: Any, visible: Layer, hidden: Layer) -> Values:
+    for layer in (visible, hidden):
+        if not isinstance(layer, Layer):
+            raise InputError(f"a machine is made of layers such as Binary(theta), not {type(layer)}")
+    weights = boundary.parameter(name, weights)
+    shapes = dict.fromkeys([visible.shape + hidden.shape, (visible.size, hidden.size)])
+    if (shape := getattr(weights, "shape", ())) not in shapes:
+        allowed = " or ".join(map(str, shapes))
+        raise InputError(f"{name} must have the shape {allowed} of its layers, but has {shape}")
+    return weights
+
+
+def describe(layer: Layer) -> str:
+    shapes = (" x ".join(map(str, part.shape or (1,))) for part in layer.parts)
+    return " + ".join(f"{type(p).__name__} {s}" for p, s in zip(layer.parts, shapes, strict=True))
+
+
+def flat_features(layer: Layer, states: Array) -> Array:
+    return layer.features(states).reshape(*_batch_shape(layer, states), layer.size)
+
+
+def _batch_shape(layer: Layer, states: Array) -> tuple[int, ...]:
+    return states.shape[: states.ndim - len(layer.state_shape)]
+
+
+def _hidden_inputs(rbm: RBM, v: Array) -> Array:
+    inputs = dot(flat_features(rbm.visible, v), rbm.matrix)
+    return inputs.reshape(inputs.shape[:-1] + rbm.hidden.shape)
+
+
+def _energy(rbm: RBM, v: Array, h: Array) -> Array:
+    coupling = dot(flat_features(rbm.visible, v), rbm.matrix) * flat_features(rbm.hidden, h)
+    return rbm.visible.energy(v) + rbm.hidden.energy(h) - coupling.sum(-1)
+
+
+def _free_energy(rbm: RBM, v: Array) -> Array:
+    cgf = rbm.hidden.cgf(_hidden_inputs(rbm, v))
+    return rbm.visible.energy(v) - cgf.sum(range(-len(rbm.hidden.state_shape), 0))
+
+
+def _hidden_mean(rbm: RBM, v: Array) -> Array:
+    return rbm.hidden.mean(_hidden_inputs(rbm, v))
