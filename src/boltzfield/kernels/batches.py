@@ -1,14 +1,18 @@
 """Sharing independent rows of work among the cores, for kernels that release the GIL."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 # Below this much work, starting threads costs more than it saves.
 _WORTH_THREADS_SECONDS = 1e-3
 # Several batches a core even out rows of unequal cost; short ones let Ctrl-C through.
 _BATCHES_PER_CORE = 4
 _LONGEST_BATCH_SECONDS = 0.2
+
+_confined = ContextVar("confined", default=False)
 
 
 def cores() -> int:
@@ -17,10 +21,20 @@ def cores() -> int:
     return int(os.environ.get("NUMBA_NUM_THREADS", allowed or 1))
 
 
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """For a task that is itself one of many running side by side."""
+    token = _confined.set(True)
+    try:
+        yield
+    finally:
+        _confined.reset(token)
+
+
 def in_batches(work: Callable[[slice], None], rows: int, seconds_per_row: float) -> None:
     """Call `work` on slices that cover range(rows). The cost needs only be roughly right."""
     seconds = rows * seconds_per_row
-    if rows <= 1 or seconds < _WORTH_THREADS_SECONDS:
+    if rows <= 1 or seconds < _WORTH_THREADS_SECONDS or _confined.get():
         work(slice(0, rows))
         return
     count = min(rows, max(_BATCHES_PER_CORE * cores(), int(seconds / _LONGEST_BATCH_SECONDS)))
