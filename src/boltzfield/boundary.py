@@ -114,14 +114,20 @@ def random_key(seed: Any) -> Array:
 
 
 def batch(name: str, values: Any, shape: tuple[int, ...]) -> Values:
-    """`values` as an array whose last axes are `shape`."""
+    """`values` as an array whose last axes are `shape`. They may come flattened to one."""
     array = jnp.asarray(values) if traced(values) else checks.numbers(name, values)
-    if shape and array.shape[-len(shape) :] != shape:
-        raise InputError(
-            f"{name} must have the shape ({', '.join(['rows', *map(str, shape)])}) "
-            f"of its layer, but has {array.shape}"
-        )
-    return array
+    if not shape or array.shape[-len(shape) :] == shape:
+        return array
+    if array.shape[-1:] != (math.prod(shape),):
+        raise shape_error(name, array.shape, shape)
+    return array.reshape(array.shape[:-1] + shape)
+
+
+def shape_error(name: str, found: tuple[int, ...], row: tuple[int, ...]) -> InputError:
+    return InputError(
+        f"{name} has the shape {found}, but the model needs "
+        f"({', '.join(['rows', *map(str, row)])}); give one value per unit in each row"
+    )
 
 
 def evaluate(

@@ -1,0 +1,60 @@
+"""Products whose left factor is mostly zeros: its non-zero entries pick rows of the right one.
+
+The right factor comes as tiles of shape (columns / TILE, rows, TILE). One tile stays in the cache
+while every row of the left factor passes over it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from boltzfield.kernels.vectors import TILE, add_rows, differing, lowest_bit
+
+
+class Picks(NamedTuple):
+    """For each row of the left factor: how many entries count, where they are, and their values."""
+
+    counts: np.ndarray
+    rows: np.ndarray
+    factors: np.ndarray
+
+
+@njit(cache=True)
+def empty_picks(count: int, width: int) -> Picks:
+    # The odd stride keeps the lists of successive rows in different sets of the cache.
+    shape = (count, width + 16)
+    return Picks(np.zeros(count, np.int64), np.empty(shape, np.uint32), np.empty(shape, np.float32))
+
+
+@njit(cache=True)
+def pick_changes(picks: Picks, which: int, new: np.ndarray, old: np.ndarray) -> None:
+    """List new − old as row `which` of the left factor."""
+    rows, factors = picks.rows[which], picks.factors[which]
+    count = np.uint64(0)
+    for start in range(0, len(new), TILE):
+        mask = differing(new[start:], old[start:])
+        while mask:
+            unit = np.uint64(start + lowest_bit(mask))
+            rows[count], factors[count] = unit, new[unit] - old[unit]
+            count += np.uint64(1)
+            mask &= mask - 1
+    picks.counts[which] = count
+
+
+@njit(cache=True)
+def add_product(totals: np.ndarray, picks: Picks, tiles: np.ndarray) -> None:
+    for column, tile in enumerate(tiles):
+        for which, count in enumerate(picks.counts):
+            total = totals[which, column * TILE :]
+            add_rows(total, tile, picks.rows[which, :count], picks.factors[which, :count])
+
+
+@njit(cache=True)
+def sparse_product(out: np.ndarray, left: np.ndarray, tiles: np.ndarray) -> None:
+    picks = empty_picks(*left.shape)
+    zeros = np.zeros(left.shape[1], np.float32)
+    for which, row in enumerate(left):
+        pick_changes(picks, which, row, zeros)
+    out.fill(0)
+    add_product(out, picks, tiles)

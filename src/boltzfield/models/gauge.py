@@ -1,0 +1,72 @@
+"""Changes of variable that leave a machine's law as it is."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from boltzfield.layers import Gaussian, Joined, Units
+from boltzfield.models.flat import Flat
+
+
+class Frame(NamedTuple):
+    """A user's value is origin + unit · state, site by site.
+
+    float32 can then serve data on any scale. Discrete sites keep origin 0 and unit 1, and only
+    Gaussian ones may move their origin, since the other real units have a kink at 0.
+    """
+
+    origin: np.ndarray
+    unit: np.ndarray
+
+    @classmethod
+    def fitted(cls, layer: Joined, mean: np.ndarray, deviation: np.ndarray) -> Self:
+        """The frame that standardises features of this mean and deviation, as far as it may."""
+        gaussian = layer.per_feature(lambda part: isinstance(part, Gaussian))
+        real = layer.per_feature(lambda part: not part.discrete)
+        frame = cls(np.zeros(layer.sites), np.ones(layer.sites))
+        frame.origin[layer.site_of_feature[gaussian]] = mean[gaussian]
+        frame.unit[layer.site_of_feature[real]] = deviation[real]
+        return frame
+
+    @classmethod
+    def natural(cls, layer: Joined) -> Self:
+        """The frame in which the layer by itself has γ = 1 and Gaussian units have no field."""
+        gamma = layer.astype(np.float64).per_feature(lambda part: np.minimum(*part.curvatures()))
+        # A power of two, so that scaling rounds nothing.
+        return cls.fitted(layer, layer.theta / gamma, 2 ** np.round(np.log2(gamma) / -2))
+
+    @property
+    def changes_nothing(self) -> bool:
+        return not self.origin.any() and bool((self.unit == 1).all())
+
+    def inverse(self) -> Self:
+        return type(self)(-self.origin / self.unit, 1 / self.unit)
+
+    def states(self, values: np.ndarray) -> np.ndarray:
+        return values if self.changes_nothing else (values - self.origin) / self.unit
+
+    def values(self, states: np.ndarray) -> np.ndarray:
+        return states if self.changes_nothing else self.origin + self.unit * states
+
+    def layer(self, layer: Joined) -> Joined:
+        """The same layer, over states in place of values."""
+        if self.changes_nothing:
+            return layer
+        sites = layer.site_of_feature
+        moved = layer.astype(np.float64).map(_with_origin, self.origin[sites])
+        return moved.map(Units.measured_in, self.unit[sites])
+
+    def machine(self, machine: Flat) -> Flat:
+        """The same machine, over states in place of values."""
+        if self.changes_nothing:
+            return machine
+        sites = machine.visible.site_of_feature
+        return Flat(
+            self.layer(machine.visible),
+            machine.hidden.shifted(self.origin[sites] @ machine.weights),
+            self.unit[sites, None] * machine.weights,
+        )
+
+
+def _with_origin(part: Units, origin: np.ndarray) -> Units:
+    return part.shifted(-abs(part.gamma) * origin) if isinstance(part, Gaussian) else part

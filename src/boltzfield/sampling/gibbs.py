@@ -1,0 +1,60 @@
+"""Block Gibbs sampling: the one function that advances chains."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from boltzfield.boundary import dot
+from boltzfield.models.flat import Flat
+
+
+class Chains(NamedTuple):
+    """Rows of features, and the inputs from which the hidden ones were drawn."""
+
+    visible: Array
+    hidden: Array
+    inputs: Array
+
+
+def start_chains(machine: Flat, visible: Array, key: Array, offsets: Array | None = None) -> Chains:
+    """Chains at these visible features. `offsets` are further hidden inputs, a row per chain."""
+    inputs = machine.inputs(visible) if offsets is None else machine.inputs(visible) + offsets
+    return Chains(visible, machine.hidden.draw(key, inputs), inputs)
+
+
+def advance(
+    machine: Flat,
+    hidden: Array,
+    key: Array,
+    sweeps: Any,
+    clamp: Array | None = None,
+    offsets: Array | None = None,
+) -> Chains:
+    """Draw the visible and then the hidden layer, `sweeps` ≥ 1 times.
+
+    `clamp` holds visible features, for one chain or for each, with NaN where a unit is free.
+    """
+    if machine.on_kernels and machine.visible.discrete and machine.hidden.discrete:
+        from boltzfield.sampling.fused import fused_sweeps
+
+        return Chains(*fused_sweeps(machine, hidden, key, sweeps, clamp, offsets))
+
+    def sweep(index: Array, chains: Chains) -> Chains:
+        visible_key, hidden_key = jax.random.split(jax.random.fold_in(key, index))
+        visible = machine.visible.draw(visible_key, dot(chains.hidden, machine.weights.T))
+        return start_chains(machine, clamped(visible, clamp), hidden_key, offsets)
+
+    blank = jnp.zeros((len(hidden), machine.visible.size), hidden.dtype)
+    return jax.lax.fori_loop(0, sweeps, sweep, Chains(blank, hidden, hidden))
+
+
+def clamped(features: Array, clamp: Array | None) -> Array:
+    return features if clamp is None else jnp.where(jnp.isnan(clamp), features, clamp)
+
+
+def clamp_features(machine: Flat, states: Array) -> Array:
+    """The features of visible states, with NaN for those of a site whose state is NaN."""
+    free = jnp.isnan(states)[:, machine.visible.site_of_feature]
+    return jnp.where(free, jnp.nan, machine.visible.features(states))

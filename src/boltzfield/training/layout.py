@@ -1,0 +1,139 @@
+"""The layers of the machine to train, from the user's choices and the look of the data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boltzfield import checks
+from boltzfield.boundary import slices
+from boltzfield.data.encoding import MOST_CLASSES, Encoding, Threshold
+from boltzfield.errors import InputError
+from boltzfield.layers import UNIT_TYPES, Binary, Gaussian, Layer, Potts, Spin, Units
+from boltzfield.models import Model, ThreeLayerRBM
+from boltzfield.models.rows import as_rows, encoded
+
+# For hidden and latent Potts units that are asked for by name alone.
+DEFAULT_CATEGORIES = 4
+
+LayerChoice = str | type[Units] | Layer | None
+
+
+class Side(NamedTuple):
+    """A visible layer with its encoding, and its checked (rows, sites) of states."""
+
+    layer: Layer
+    encoding: Encoding
+    states: np.ndarray
+
+
+def unobserved_layer(name: str, size: int | Layer, choice: LayerChoice) -> Layer:
+    """A hidden or latent layer, given whole or by its size and type."""
+    for given in (size, choice):
+        if isinstance(given, Layer):
+            return given
+    kind, size = _unit_type(f"{name}_type", choice), checks.whole_number(name, size)
+    checks.fits_in_memory(f"{size:,} {name} units", 1000 * size, "use fewer")
+    return kind.neutral((size, DEFAULT_CATEGORIES) if issubclass(kind, Potts) else (size,))
+
+
+def input_side(x: Any, choice: LayerChoice, binarize: bool | float) -> Side:
+    array = _with_rows("x", checks.numbers("x", x))
+    if array.ndim == 1:
+        raise InputError(f"x has the shape {array.shape}, but needs (rows, columns); reshape it")
+    rows, names = array.reshape(len(array), -1), _column_names(x)
+    level = None if binarize is True else binarize
+    threshold = None if binarize is False else Threshold.fitted(rows, level)
+    return _side("x", array, Encoding(names=names, threshold=threshold), "visible_type", choice)
+
+
+def output_side(y: Any, choice: LayerChoice) -> Side:
+    array = _with_rows("y", y)
+    lone_column = array.size == len(array)
+    if lone_column and (_are_labels(array) if choice is None else _names_potts(choice)):
+        encoding = Encoding.of_labels(array.ravel())
+        kind = _unit_type("output_type", choice or Potts)
+        return known_side("y", array, kind.neutral((len(encoding.classes or ()),)), encoding)
+    array = checks.numbers("y", array)
+    return _side("y", array, Encoding(names=_column_names(y)), "output_type", choice)
+
+
+def latent_side(layer: Layer, rows: int) -> Side:
+    return Side(layer, Encoding(), np.full((rows, layer.sites), np.nan, np.float32))
+
+
+def known_side(name: str, values: Any, layer: Layer, encoding: Encoding) -> Side:
+    rows, _ = as_rows(name, values, layer.state_shape)
+    return Side(layer, encoding, encoded(name, rows, layer, encoding))
+
+
+def sides_of(model: Model, x: Any, y: Any) -> list[Side]:
+    """The data for further training of `model`."""
+    if not isinstance(model, Model):
+        raise InputError(f"init must be an RBM or a ThreeLayerRBM, not {type(model).__name__}")
+    if not isinstance(model, ThreeLayerRBM):
+        if y is not None:
+            raise InputError("init has no output layer for y; leave out one of the two")
+        return [known_side("x", x, model.visible, model.encoding)]
+    inputs = known_side("x", x, model.input, model.encoding)
+    if y is None:
+        latent = latent_side(model.output, len(inputs.states))
+        return [inputs, latent._replace(encoding=model.output_encoding)]
+    return [inputs, known_side("y", y, model.output, model.output_encoding)]
+
+
+def _side(name: str, array: np.ndarray, encoding: Encoding, setting: str, choice: Any) -> Side:
+    if isinstance(choice, Layer):
+        return known_side(name, array, choice, encoding)
+    states, shape = encoding.encode(name, array.reshape(len(array), -1)), array.shape[1:]
+    kind = _inferred_type(states) if choice is None else _unit_type(setting, choice)
+    if issubclass(kind, Potts):
+        # The check below names any value that this cannot cover.
+        largest = np.nan_to_num(np.fmax.reduce(states, None))
+        shape += (int(np.clip(largest, 1, MOST_CLASSES - 1)) + 1,)
+    layer = kind.neutral(shape)
+    if choice is not None or kind is Gaussian:
+        layer.check(name, states)
+    return Side(layer, encoding, states)
+
+
+def _inferred_type(states: np.ndarray) -> type[Units]:
+    for kind in (Binary, Spin):
+        support = kind.neutral(()).support
+        chunks = slices(len(states), max(2**18 // states.shape[1], 1))
+        if not any(support.excludes(states[rows]).any() for rows in chunks):
+            return kind
+    return Gaussian
+
+
+def _unit_type(setting: str, choice: Any) -> type[Units]:
+    name = choice.__name__ if isinstance(choice, type) else choice
+    return UNIT_TYPES[
+        checks.one_of(setting, name.lower() if isinstance(name, str) else name, UNIT_TYPES)
+    ]
+
+
+def _names_potts(choice: LayerChoice) -> bool:
+    return not isinstance(choice, Layer) and issubclass(_unit_type("output_type", choice), Potts)
+
+
+def _are_labels(column: np.ndarray) -> bool:
+    """Text and whole numbers are class labels; other numbers are a quantity."""
+    if column.dtype == object and not any(isinstance(value, str) for value in column.flat):
+        column = checks.numbers("y", column)
+    return column.dtype.kind != "f" or not (np.floor(column) < column).any()
+
+
+def _with_rows(name: str, values: Any) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} has rows of different lengths; fill gaps with NaN") from None
+    if array.ndim == 0 or array.size == 0:
+        missing = "columns" if array.ndim > 1 and len(array) else "rows"
+        raise InputError(f"{name} has no {missing}; give at least one")
+    return array
+
+
+def _column_names(values: Any) -> tuple[str, ...] | None:
+    names = tuple(getattr(values, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None

@@ -1,0 +1,80 @@
+"""What training minimises, and its gradient.
+
+−ln p(data) = F(data) + ln Z, and the gradient of ln Z is minus the mean gradient of F over the
+machine's own samples. So the gradient is that of a difference of free energies between *phases*:
+the data, free chains, and chains whose inputs are clamped.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from boltzfield.boundary import dot
+from boltzfield.models.enumeration import all_features
+from boltzfield.models.flat import Flat
+from boltzfield.training.coordinates import hidden_moments
+
+
+class Phase(NamedTuple):
+    """Rows of visible features with their hidden inputs, and the factor of their mean F."""
+
+    features: Array
+    inputs: Array
+    factor: float
+
+
+class Penalty(NamedTuple):
+    l1: float
+    l2: float
+    squared_l1: float
+
+    def of(self, machine: Flat, data_inputs: Array) -> Array:
+        # A real unit could otherwise escape by growing while its weights shrink.
+        real = machine.hidden.per_feature(lambda part: not part.discrete)
+        scale = jnp.sqrt(jnp.where(real, hidden_moments(machine.hidden, data_inputs).var, 1))
+        # Unlike `abs`, this has no slope at 0.
+        sizes = (jnp.sign(machine.weights) * machine.weights).sum(0) * scale
+        squares = (machine.weights**2).sum(0) * scale**2
+        per_unit = self.l1 * sizes + self.l2 / 2 * squares
+        return (per_unit + self.squared_l1 / (2 * len(machine.weights)) * sizes**2).sum()
+
+
+class Objective(NamedTuple):
+    penalty: Penalty
+    input_parts: int  # how many of the visible parts are inputs
+    enumerated_share: (
+        float  # of ln p(y | x), where it is summed over all outputs in place of a phase
+    )
+
+    def gradient(self, machine: Flat, phases: list[Phase]) -> Flat:
+        """With respect to the plain machine. The first phase is the data."""
+
+        def loss(machine: Flat, inputs: list[Array]) -> Array:
+            total = sum(
+                phase.factor * machine.free_energy(phase.features, own).mean()
+                for phase, own in zip(phases, inputs, strict=True)
+            )
+            if self.enumerated_share:
+                log_sum = self._log_sum_over_outputs(machine, phases[0].features, inputs[0])
+                total += self.enumerated_share * log_sum.mean()
+            if any(self.penalty):
+                total += self.penalty.of(machine, inputs[0])
+            return jnp.asarray(total)
+
+        # The inputs are known already, and one product takes all their gradients to the weights.
+        direct, by_inputs = jax.grad(loss, (0, 1))(machine, [phase.inputs for phase in phases])
+        features = jnp.concatenate([phase.features for phase in phases])
+        indirect = machine.product(features.T, jnp.concatenate(by_inputs))
+        return direct._replace(weights=direct.weights + indirect)
+
+    def _log_sum_over_outputs(self, machine: Flat, features: Array, inputs: Array) -> Array:
+        """ln Σ_y exp(−F(x, y)) for each row's x."""
+        head, tail = machine.divided(self.input_parts)
+        x, y = jnp.split(features, [head.visible.size], axis=1)
+        candidates = all_features(tail.visible).astype(features.dtype)
+        inputs = (inputs - dot(y, tail.weights))[:, None] + dot(candidates, tail.weights)
+        return jax.nn.logsumexp(-tail.free_energy(candidates, inputs), 1) - head.visible.potential(
+            x
+        )

@@ -1,0 +1,58 @@
+"""The settings of a training that few users need to touch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from boltzfield import checks
+from boltzfield.errors import InputError
+
+CONDITIONAL_SHARE = {"joint": 0.0, "mixed": 0.9, "conditional": 1.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Rarer settings of `train`.
+
+    Attributes:
+        objective: With outputs, what is maximised: "joint", ln p(x, y); "conditional", ln p(y | x);
+            or a mix, given as the conditional's share from 0 to 1. "mixed" is 0.9.
+        fixed: Parameters that keep their starting values: a layer ("hidden"), a parameter of every
+            layer ("theta") or of one ("hidden.gamma"), or "weights", "input_weights" or
+            "output_weights".
+        l1: Adds l1 · Σ|w| to the mean negative log-likelihood. In every penalty, w is a weight
+            between real units scaled to unit variance over the data.
+        l2: Adds l2/2 · Σw².
+        squared_l1: Adds squared_l1/(2N) · Σ_μ (Σ_i |w_iμ|)², for N visible features.
+        chains: The number of persistent chains; by default, the batch size.
+        optimizer: A function from a learning rate to an Optax optimiser, such as `optax.sgd`;
+            by default, Adam.
+        dtype: "float32" or "float64".
+    """
+
+    objective: str | float = "mixed"
+    fixed: Sequence[str] = ()
+    l1: float = 0.0
+    l2: float = 0.0
+    squared_l1: float = 0.0
+    chains: int | None = None
+    optimizer: Callable[[Any], Any] | None = None
+    dtype: Any = "float32"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.objective, str):
+            checks.one_of("objective", self.objective, CONDITIONAL_SHARE)
+        else:
+            checks.real_number("objective", self.objective, 0, 1)
+        vars(self)["fixed"] = (self.fixed,) if isinstance(self.fixed, str) else tuple(self.fixed)
+        for name in ("l1", "l2", "squared_l1"):
+            checks.real_number(name, getattr(self, name), minimum=0)
+        if self.chains is not None:
+            checks.whole_number("chains", self.chains)
+        if not (self.optimizer is None or callable(self.optimizer)):
+            raise InputError("optimizer must be a function of the learning rate, like optax.sgd")
+
+    @property
+    def conditional_share(self) -> float:
+        named = isinstance(self.objective, str)
+        return CONDITIONAL_SHARE[str(self.objective)] if named else float(self.objective)

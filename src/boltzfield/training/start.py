@@ -1,0 +1,86 @@
+"""Where a training starts: independent units that match the data, and small random weights."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from boltzfield.layers import Joined, Potts, Units
+from boltzfield.layers.base import role
+from boltzfield.models.flat import Flat
+from boltzfield.sampling.gibbs import start_chains
+from boltzfield.training.confine import confined
+from boltzfield.training.coordinates import Coordinates, Moments, displaced, hidden_moments
+from boltzfield.training.update import Plan, State
+
+# The largest singular value of the first weights, in the optimiser's units. At 0 nothing would move.
+_FIRST_GAIN = 0.3
+
+
+def smoothed(layer: Joined, moments: Moments, counts: np.ndarray) -> Moments:
+    """Moments that units can have: no category is impossible, and no real column is constant."""
+    mean, var = moments
+    real = layer.per_feature(lambda part: not part.discrete)
+    even = layer.per_feature(_uniform_mean)
+    # A constant column takes its scale from its value, or else from the other columns.
+    varies = real & (var > (1e-12 * mean) ** 2)
+    typical = np.median(var[varies]) if varies.any() else 1.0
+    var = np.where(varies, var, np.where(mean == 0, typical, mean**2) / 100)
+    lowest = layer.per_feature(lambda part: part.support.low) + np.sqrt(var) / 10
+    return Moments(
+        np.where(real, np.maximum(mean, lowest), (counts * mean + even) / (counts + 1)), var
+    )
+
+
+def _uniform_mean(part: Units) -> float:
+    if isinstance(part, Potts):
+        return 1 / part.categories
+    return (part.support.low + 1) / 2 if part.discrete else 0.0
+
+
+def matched(layer: Joined, moments: Moments) -> Joined:
+    """Independent units of the same types with these moments."""
+    return layer.map(lambda part, pair: part.matching(*pair), np.stack(moments))
+
+
+def with_fixed(layer: Joined, given: Joined, fixed: tuple[frozenset[str], ...]) -> Joined:
+    """`layer`, with the fixed parameters of `given`."""
+    parts = (
+        part.unchecked(**{name: getattr(source, name) for name in names})
+        for part, source, names in zip(layer.parts, given.parts, fixed, strict=True)
+    )
+    return layer.unchecked(layers=tuple(parts))
+
+
+def with_fixed_variance(
+    given: Joined, moments: Moments, fixed: tuple[frozenset[str], ...]
+) -> Moments:
+    """The data's moments, with the variance that a fixed γ dictates."""
+    held = {
+        id(part)
+        for part, names in zip(given.parts, fixed, strict=True)
+        if "gamma" in map(role, names)
+    }
+    dictated = given.per_feature(lambda p: 1 / np.minimum(*p.curvatures()) if id(p) in held else 0)
+    return moments._replace(var=np.where(dictated > 0, dictated, moments.var))
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def first_state(
+    plan: Plan, fresh: bool, machine: Flat, moments: Moments, rows: Array, key: Array
+) -> State:
+    """`rows` are states of the data, one for each chain. A `fresh` machine has no weights yet."""
+    key, weights_key, chains_key = jax.random.split(key, 3)
+    features = machine.visible.features(rows.astype(machine.weights.dtype))
+    coordinates = Coordinates(moments, hidden_moments(machine.hidden, machine.inputs(features)))
+    if fresh:
+        shape, dtype = machine.weights.shape, machine.weights.dtype
+        noise = (
+            jax.random.normal(weights_key, shape, dtype) * _FIRST_GAIN / sum(n**0.5 for n in shape)
+        )
+        step = jax.tree.map(jnp.zeros_like, machine)._replace(weights=noise)
+        machine = confined(displaced(machine, step, coordinates, plan.fixed), machine, True)
+    chains = start_chains(machine, features, chains_key).hidden
+    return State(machine, plan.optimizer(1.0).init(machine), coordinates, chains, key)

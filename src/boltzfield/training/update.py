@@ -1,0 +1,132 @@
+"""One update of a training, as a pure function."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from boltzfield.models.flat import Flat
+from boltzfield.sampling.gibbs import advance, start_chains
+from boltzfield.training.confine import confined
+from boltzfield.training.coordinates import Coordinates, displaced, hidden_moments, pulled_back
+from boltzfield.training.dataset import Batch
+from boltzfield.training.fixed import Fixed
+from boltzfield.training.objective import Objective, Phase
+
+# How fast the hidden units' running moments follow the batches.
+_MOMENT_RATE = 0.05
+# A row's own chain waits an epoch between its turns, so it has more to catch up on.
+_FEWEST_CLAMPED_SWEEPS = 3
+
+
+def adam(rate: Any) -> Any:
+    return optax.adam(rate, b1=0.9, b2=0.99)
+
+
+class Plan(NamedTuple):
+    """All that the compiled update depends on, besides shapes."""
+
+    objective: Objective
+    conditional_share: float
+    persistent: bool
+    complete_parts: int  # leading visible parts that every row observes
+    fixed: Fixed
+    optimizer: Callable[[Any], Any]
+
+
+class State(NamedTuple):
+    machine: Flat
+    optimizer: Any
+    coordinates: Coordinates
+    chains: Array  # the hidden features of the persistent chains
+    key: Array
+
+
+def update(
+    plan: Plan, state: State, batch: Batch, rate: Array, sweeps: Array
+) -> tuple[State, Batch]:
+    """The next state, and the batch with its rows' own chains moved on."""
+    machine, share = state.machine, plan.conditional_share
+    key, data_key, start_key, free_key, output_key = jax.random.split(state.key, 5)
+
+    features = machine.visible.features(batch.states.astype(machine.weights.dtype))
+    if batch.unobserved is None:
+        data = Phase(features, machine.inputs(features), 1.0)
+    else:
+        data = _redrawn(plan.complete_parts, machine, features, batch.unobserved, data_key, sweeps)
+        batch = batch._replace(
+            states=machine.visible.states(data.features).astype(batch.states.dtype)
+        )
+    phases, chains = [data], state.chains
+
+    if share < 1:
+        start = chains if plan.persistent else machine.hidden.draw(start_key, data.inputs)
+        free = advance(machine, start, free_key, sweeps)
+        phases.append(Phase(free.visible, free.inputs, share - 1))
+        chains = free.hidden if plan.persistent else chains
+    if share and not plan.objective.enumerated_share:
+        phase, batch = _given_inputs(plan, machine, data.features, batch, output_key, sweeps)
+        phases.append(phase._replace(factor=-share))
+
+    moments = hidden_moments(machine.hidden, data.inputs)
+    running = optax.incremental_update(moments, state.coordinates.hidden, _MOMENT_RATE)
+    coordinates = state.coordinates._replace(hidden=running)
+    gradient = pulled_back(
+        machine, plan.objective.gradient(machine, phases), coordinates, plan.fixed
+    )
+    # An optimiser that decays its parameters gets the weights alone to decay.
+    decayed = jax.tree.map(jnp.zeros_like, machine)._replace(weights=machine.weights)
+    step, optimizer = plan.optimizer(rate).update(gradient, state.optimizer, decayed)
+    moved = displaced(machine, step, coordinates, plan.fixed)
+    moved = confined(moved, machine, weights_move=not any(plan.fixed.weights))
+    return State(moved, optimizer, coordinates, chains, key), batch
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def run_updates(
+    plan: Plan, state: State, batches: Batch, rates: Array, count: int, sweeps: int
+) -> tuple[State, Batch]:
+    """`count` updates, from the first rows of `batches` and `rates`."""
+
+    def one(index: Array, carried: tuple[State, Batch]) -> tuple[State, Batch]:
+        state, batches = carried
+        batch = jax.tree.map(lambda stack: stack[index], batches)
+        state, batch = update(plan, state, batch, rates[index], jnp.asarray(sweeps))
+        return state, jax.tree.map(lambda stack, rows: stack.at[index].set(rows), batches, batch)
+
+    return jax.lax.fori_loop(0, count, one, (state, batches))
+
+
+def _given_inputs(
+    plan: Plan, machine: Flat, features: Array, batch: Batch, key: Array, sweeps: Array
+) -> tuple[Phase, Batch]:
+    """The phase in which only the observed inputs are clamped."""
+    inputs = machine.divided(plan.objective.input_parts)[0].visible
+    is_output = jnp.arange(machine.visible.sites) >= inputs.sites
+    free = is_output[None] if batch.unobserved is None else is_output | batch.unobserved
+    if batch.guesses is not None:
+        features = machine.visible.features(batch.guesses.astype(features.dtype))
+    complete = min(plan.complete_parts, plan.objective.input_parts)
+    phase = _redrawn(complete, machine, features, free, key, sweeps)
+    if batch.guesses is not None:
+        guesses = machine.visible.states(phase.features).astype(batch.guesses.dtype)
+        batch = batch._replace(guesses=guesses)
+    return phase, batch
+
+
+def _redrawn(
+    complete_parts: int, machine: Flat, features: Array, free: Array, key: Array, sweeps: Array
+) -> Phase:
+    """The rows after some sweeps over their `free` sites, none of which is in a complete part."""
+    head, tail = machine.divided(complete_parts)
+    kept, others = jnp.split(features, [head.visible.size], axis=1)
+    offsets = head.inputs(kept) if complete_parts else None
+    clamp = jnp.where(free[:, head.visible.sites + tail.visible.site_of_feature], jnp.nan, others)
+    start_key, key = jax.random.split(key)
+    start = start_chains(tail, others, start_key, offsets).hidden
+    chains = advance(tail, start, key, jnp.maximum(sweeps, _FEWEST_CLAMPED_SWEEPS), clamp, offsets)
+    return Phase(jnp.concatenate([kept, chains.visible], axis=1), chains.inputs, 1.0)
