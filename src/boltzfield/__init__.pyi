@@ -7,6 +7,8 @@ from .experiments import assess as assess
 from .experiments import simulate as simulate
 from .experiments import simulate_grid as simulate_grid
 from .hopfield import Hopfield as Hopfield
+from .inference.impute import impute as impute
+from .inference.predict import predict as predict
 from .layers import Binary as Binary
 from .layers import Gaussian as Gaussian
 from .layers import Joined as Joined
@@ -25,5 +27,7 @@ from .models import HopfieldRBM as HopfieldRBM
 from .models import SpinRBM as SpinRBM
 from .models import ThreeLayerRBM as ThreeLayerRBM
 from .sampling.sample import sample as sample
+from .storage.model_file import load as load
+from .storage.model_file import save as save
 from .training.settings import Settings as Settings
 from .training.train import train as train

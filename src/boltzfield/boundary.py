@@ -161,7 +161,12 @@ def evaluate(
 
 
 def map_rows(
-    function: Callable[..., Any], model: Any, *rows: Any, width: int, key: Array | None = None
+    function: Callable[..., Any],
+    model: Any,
+    *rows: Any,
+    width: int,
+    key: Array | None = None,
+    report: Callable[[float], None] = lambda rows: None,
 ) -> Any:
     """function(model, *rows[, key]), a chunk at a time. One row needs about `width` numbers.
 
@@ -181,6 +186,7 @@ def map_rows(
         results = results or [np.empty((count, *p.shape[1:]), p.dtype) for p in pieces]
         for result, piece in zip(results, pieces, strict=True):
             result[part] = piece[: part.stop - part.start]
+        report(part.stop - part.start)
     return jax.tree.unflatten(structure, results or [])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from boltzfield.cli import physics
+from boltzfield.cli import demo, learning, physics, retrieval
 from boltzfield.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +16,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.add_typer(physics.commands)
+for group in (demo, learning, retrieval, physics):
+    app.add_typer(group.commands)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,5 +1,6 @@
 """How a user's values become the states of a layer, and back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -86,6 +87,12 @@ class Encoding:
             classes = [int(label) if label.is_integer() else label for label in classes]
         return cls(classes=tuple(classes))
 
+    def in_order(self, name: str, values: Any) -> Any:
+        """The model's columns of a data frame, found by name; any other values as they are."""
+        if self.names and (found := column_names(values)):
+            return values.iloc[:, positions(name, found, self.names)]
+        return values
+
     def encode(self, name: str, rows: np.ndarray) -> np.ndarray:
         """States for (rows, sites) of the user's values. NaN stays NaN."""
         if self.classes is not None:
@@ -110,3 +117,23 @@ class Encoding:
                 f"was not trained on; use one of {', '.join(map(repr, (self.classes or ())[:20]))}"
             )
         return np.where(codes < 0, np.nan, codes) if (codes < 0).any() else codes
+
+
+def column_names(values: Any) -> tuple[str, ...] | None:
+    """The names of a data frame's columns, if they are all text."""
+    names = tuple(getattr(values, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def positions(source: str, found: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Where each wanted column is. Letter case counts only where it tells two names apart."""
+    exact = {name: place for place, name in enumerate(found)}
+    loose = {name.casefold(): place for name, place in exact.items()}
+    places = [exact.get(name, loose.get(name.casefold(), -1)) for name in wanted]
+    if -1 in places:
+        shown = ", ".join(found[:8]) + (", ..." if len(found) > 8 else "")
+        raise InputError(
+            f"{source} has no column {wanted[places.index(-1)]!r}, only {shown}; "
+            "add it or correct the name"
+        )
+    return places

@@ -25,39 +25,50 @@ class Side(NamedTuple):
 
     blocks: np.ndarray
     biases: Array
-    weights: Array
+    weights: Array  # visible by hidden, for both layers
     clamp: Array | None
 
 
 def sparse_product(left: Array, right: Array) -> Array:
     """left @ right, in a time proportional to the non-zero entries of `left`."""
-    width = right.shape[1]
-    (out,) = _call(threads.PRODUCT, left.size * width, [width], left, _tiled(right))
-    return out
+    width, tiles = right.shape[1], _tiled(threads.TILES, right)
+    shape = len(left), _whole_tiles(width)
+    (out,) = _call(threads.PRODUCT, left.size * width, [shape], _padded(left), tiles)
+    return out[:, :width]
 
 
 def sweep(visible: Side, hidden: Side, start: Array, key: Array, sweeps: Any) -> list[Array]:
     """The visible states, hidden states and hidden logits after at least one sweep."""
-    hidden_units, visible_units = visible.weights.shape
     arguments = [jax.random.key_data(key).reshape(1, 2), jnp.int32(sweeps).reshape(1, 1)]
-    for blocks, biases, weights, clamp in (visible, hidden):
-        clamp = biases[:0] if clamp is None else clamp
-        arguments += [blocks.astype(np.int32), _padded(biases), _tiled(weights), _padded(clamp)]
-    # Draws cost about as much as 64 multiplications each, and small machines little else.
-    cost = (visible_units + TILE) * (hidden_units + TILE)
-    work = jnp.float32(sweeps) * float(2 * len(start) * cost)
-    widths = [visible_units, hidden_units, hidden_units]
-    return _call(threads.SWEEP, work, widths, start, *arguments)
+    for side, kernel in ((visible, threads.TRANSPOSED_TILES), (hidden, threads.TILES)):
+        clamp = side.biases[:0] if side.clamp is None else side.clamp
+        tiles = _tiled(kernel, side.weights)
+        arguments += [side.blocks.astype(np.int32), _padded(side.biases), tiles, _padded(clamp)]
+    visible_units, hidden_units = visible.weights.shape
+    # Small machines cost little but their draws and their padding.
+    cost = 2 * len(start) * (visible_units + TILE) * (hidden_units + TILE)
+    widths = visible_units, hidden_units, hidden_units
+    shapes = [(len(start), _whole_tiles(width)) for width in widths]
+    results = _call(
+        threads.SWEEP, jnp.float32(sweeps) * float(cost), shapes, _padded(start), *arguments
+    )
+    return [result[:, :width] for result, width in zip(results, widths, strict=True)]
 
 
-def _call(kernel: int, work: Any, widths: list[int], left: Array, *others: Any) -> list[Array]:
-    rows = len(left)
+def _tiled(kernel: int, matrix: Array) -> Array:
+    rows, columns = matrix.shape if kernel == threads.TILES else matrix.shape[::-1]
+    shape = _whole_tiles(columns) // TILE, rows * TILE
+    return _call(kernel, 16 * matrix.size, [shape], matrix.astype(np.float32))[0]
+
+
+def _call(kernel: int, work: Any, shapes: list[tuple[int, int]], *arguments: Any) -> Any:
+    """Run a kernel, with the rows of its results shared out among threads."""
+    rows = shapes[0][0]
     workers = jnp.clip(jnp.float32(work) // _THREAD_WORK, 1, min(_cores(), rows)).astype(jnp.int32)
     groups = workers * -(-rows // (workers * _GROUP_ROWS))
     plan = jnp.stack([jnp.int32(kernel), groups, workers])[None]
-    shapes = [jax.ShapeDtypeStruct((rows, _whole_tiles(width)), np.float32) for width in widths]
-    results = jax.ffi.ffi_call(_TARGET, shapes)(plan, _padded(left), *others)
-    return [result[:, :width] for result, width in zip(results, widths, strict=True)]
+    results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
+    return jax.ffi.ffi_call(_TARGET, results)(plan, *arguments)
 
 
 @functools.cache
@@ -72,7 +83,3 @@ def _whole_tiles(width: int) -> int:
 def _padded(matrix: Array) -> Array:
     width = matrix.shape[1]
     return jnp.pad(matrix.astype(np.float32), ((0, 0), (0, _whole_tiles(width) - width)))
-
-
-def _tiled(matrix: Array) -> Array:
-    return _padded(matrix).reshape(len(matrix), -1, TILE).swapaxes(0, 1)

@@ -1,7 +1,7 @@
 """Products whose left factor is mostly zeros: its non-zero entries pick rows of the right one.
 
-The right factor comes as tiles of shape (columns / TILE, rows, TILE). One tile stays in the cache
-while every row of the left factor passes over it.
+The right factor comes as tiles: TILE columns of every row, one row after another. A tile stays in
+the cache while all rows of the left factor pass over it.
 """
 
 from typing import NamedTuple
@@ -58,3 +58,29 @@ def sparse_product(out: np.ndarray, left: np.ndarray, tiles: np.ndarray) -> None
         pick_changes(picks, which, row, zeros)
     out.fill(0)
     add_product(out, picks, tiles)
+
+
+@njit(cache=True)
+def cut_tile(tile: np.ndarray, matrix: np.ndarray, first: int, transposed: bool) -> None:
+    """Copy TILE columns of `matrix`, or of its transpose, from `first` on. Zeros follow the last."""
+    out = tile.reshape(-1, TILE)
+    width = min(TILE, matrix.shape[0 if transposed else 1] - first)
+    if width < TILE:
+        tile.fill(0)
+    if not transposed:
+        for row in range(len(out)):
+            copy(out[row, :width], matrix[row, first:])
+        return
+    for start in range(0, len(out), TILE):
+        block = out[start : start + TILE]
+        for column in range(width):
+            source = matrix[first + column, start:]
+            for row in range(len(block)):
+                block[row, column] = source[row]
+
+
+@njit(cache=True, forceinline=True)
+def copy(target: np.ndarray, source: np.ndarray) -> None:
+    # Slice assignment would check for overlap and broadcasting, and not vectorise.
+    for i in range(len(target)):
+        target[i] = source[i]

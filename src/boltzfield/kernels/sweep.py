@@ -11,7 +11,7 @@ from numba import njit
 
 from boltzfield.kernels.draws import draw_layer
 from boltzfield.kernels.philox import fill_uniform
-from boltzfield.kernels.products import Picks, add_product, empty_picks, pick_changes
+from boltzfield.kernels.products import Picks, add_product, copy, empty_picks, pick_changes
 from boltzfield.kernels.vectors import TILE, count_bits, differing
 
 # Summing afresh this often keeps the rounding of mended logits near that of a plain product.
@@ -71,11 +71,11 @@ def _adopt(
     """Make `new` the chain's state, and list the rows that bring the other layer up to date."""
     old = side.state[chain]
     if afresh or _distance(new, zeros) <= _distance(new, old):
-        _copy(other.logits[chain], _row(other.biases, chain))
+        copy(other.logits[chain], _row(other.biases, chain))
         pick_changes(picks, chain, new, zeros)
     else:
         pick_changes(picks, chain, new, old)
-    _copy(old, new)
+    copy(old, new)
 
 
 @njit(cache=True, forceinline=True)
@@ -89,10 +89,3 @@ def _distance(left: np.ndarray, right: np.ndarray) -> int:
 @njit(cache=True, forceinline=True)
 def _row(rows: np.ndarray, chain: int) -> np.ndarray:
     return rows[min(chain, len(rows) - 1)]
-
-
-@njit(cache=True, forceinline=True)
-def _copy(target: np.ndarray, source: np.ndarray) -> None:
-    # Slice assignment would check for overlap and broadcasting, and not vectorise.
-    for i in range(len(target)):
-        target[i] = source[i]

@@ -8,11 +8,12 @@ from llvmlite import binding
 from numba import cfunc, njit, types
 
 from boltzfield.kernels import xla
-from boltzfield.kernels.products import sparse_product
+from boltzfield.kernels.products import cut_tile, sparse_product
 from boltzfield.kernels.sweep import Side, sweep_chains
+from boltzfield.kernels.vectors import TILE
 
 # A call's first argument is [kernel, groups of rows, threads].
-PRODUCT, SWEEP = range(2)
+TILES, TRANSPOSED_TILES, PRODUCT, SWEEP = range(4)
 
 # The words of a job. It lives on the heap, since a thread may wake after the call has returned.
 _FRAME, _GROUPS, _CLAIMED, _FINISHED, _HOLDERS = range(5)
@@ -24,14 +25,17 @@ def _run_group(frame: int, group: int) -> None:
     kernel, groups, _ = xla.argument(frame, 0, np.int32)[0]
     out = xla.result(frame, 0)
     rows = slice(len(out) * group // groups, len(out) * (group + 1) // groups)
-    left = xla.argument(frame, 1, np.float32)[rows]
-    if kernel == PRODUCT:
-        sparse_product(out[rows], left, xla.argument(frame, 2, np.float32))
+    left = xla.argument(frame, 1, np.float32)
+    if kernel in (TILES, TRANSPOSED_TILES):
+        for index in range(rows.start, rows.stop):
+            cut_tile(out[index], left, index * TILE, kernel == TRANSPOSED_TILES)
+    elif kernel == PRODUCT:
+        sparse_product(out[rows], left[rows], xla.argument(frame, 2, np.float32))
     else:
         key, sweeps = xla.argument(frame, 2, np.uint32)[0], xla.argument(frame, 3, np.int32)[0, 0]
         visible = _side(frame, 4, rows, out[rows], np.empty_like(out[rows]))
         hidden = _side(frame, 8, rows, xla.result(frame, 1)[rows], xla.result(frame, 2)[rows])
-        sweep_chains(visible, hidden, left, key, rows.start, np.int64(sweeps))
+        sweep_chains(visible, hidden, left[rows], key, rows.start, np.int64(sweeps))
 
 
 @njit(cache=True)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from boltzfield import boundary, checks
-from boltzfield.data.encoding import Encoding
+from boltzfield.data.encoding import Encoding, positions
 from boltzfield.errors import InputError
 from boltzfield.layers import Layer
 from boltzfield.models.three_layer import Model, ThreeLayerRBM
@@ -46,6 +46,26 @@ def visible_shape(model: Model) -> tuple[int, ...]:
     if not isinstance(model, Model):
         raise InputError(f"the model must be an RBM or a ThreeLayerRBM, not {type(model).__name__}")
     return model.visible.state_shape
+
+
+def visible_names(model: Model) -> tuple[str, ...] | None:
+    if not isinstance(model, ThreeLayerRBM) or not model.encoding.names:
+        return model.encoding.names
+    return model.encoding.names + output_names(model)
+
+
+def output_names(machine: ThreeLayerRBM) -> tuple[str, ...]:
+    numbered = tuple(f"output_{site + 1}" for site in range(machine.output.sites))
+    return machine.output_encoding.names or numbered
+
+
+def visible_columns(name: str, found: tuple[str, ...] | None, model: Model) -> list[int] | None:
+    """Where a table with these names has the inputs, and the outputs if it has any."""
+    if not (found and model.encoding.names):
+        return None
+    wanted = visible_names(model) or ()
+    has_outputs = not set(wanted[len(model.encoding.names) :]).isdisjoint(found)
+    return positions(name, found, wanted if has_outputs else model.encoding.names)
 
 
 def visible_states(name: str, rows: np.ndarray, model: Model) -> np.ndarray:

@@ -23,9 +23,20 @@ def fused_sweeps(
     hidden_fields = machine.hidden.theta[None] + (0 if offsets is None else offsets)
     if clamp is not None:
         clamp = jnp.where(jnp.isnan(clamp), -1, visible.bits(clamp))
+    weights = jnp.reshape(visible.span, (-1, 1)) * machine.weights * hidden.span
     v, h, logits = calls.sweep(
-        visible.side(machine.visible.theta[None], machine.weights.T, hidden, clamp),
-        hidden.side(hidden_fields, machine.weights, visible, None),
+        calls.Side(
+            visible.blocks,
+            visible.biases(machine.visible.theta[None], machine.weights.T, hidden),
+            visible.by_category(weights, axis=0),
+            clamp,
+        ),
+        calls.Side(
+            hidden.blocks,
+            hidden.biases(hidden_fields, machine.weights, visible),
+            hidden.by_category(weights, axis=1),
+            None,
+        ),
         hidden.bits(start),
         key,
         sweeps,
@@ -44,6 +55,10 @@ class _Bits:
         self.blocks = np.array(
             [(p.sites, p.categories if isinstance(p, Potts) else 0) for p in layer.parts]
         )
+        # The kernel wants a Potts block's logits category by category.
+        features = np.arange(layer.size)
+        order = np.hstack([x.reshape(p.sites, -1).T.ravel() for p, x in layer.split(features)])
+        self.order = None if np.array_equal(order, features) else order
 
     def bits(self, features: Array) -> Array:
         return (features - self.low) / self.span
@@ -51,22 +66,14 @@ class _Bits:
     def features(self, bits: Array) -> Array:
         return self.low + self.span * bits
 
-    def side(self, fields: Array, weights: Array, other: "_Bits", clamp: Any) -> calls.Side:
-        """This layer's logits as a function of the other layer's bits."""
+    def biases(self, fields: Array, weights: Array, other: "_Bits") -> Array:
+        """This layer's logits while the other layer's bits are all 0."""
         if np.any(other.low):
-            fields, weights = fields + dot(other.low, weights), other.span[:, None] * weights
-        biases, weights = (self.by_category(self.span * x) for x in (fields, weights))
-        return calls.Side(self.blocks, biases, weights, clamp)
+            fields = fields + dot(other.low, weights)
+        return self.by_category(self.span * fields, axis=1)
 
-    def by_category(self, columns: Array) -> Array:
-        return self._transposed(columns, lambda sites: (sites, -1))
+    def by_category(self, array: Array, axis: int) -> Array:
+        return array if self.order is None else jnp.take(array, self.order, axis, mode="clip")
 
     def by_site(self, columns: Array) -> Array:
-        return self._transposed(columns, lambda sites: (-1, sites))
-
-    def _transposed(self, columns: Array, grid: Any) -> Array:
-        if all(1 in (part.sites, part.size // part.sites) for part in self.layer.parts):
-            return columns
-        rows = len(columns)
-        blocks = [x.reshape(rows, *grid(part.sites)).mT for part, x in self.layer.split(columns)]
-        return jnp.concatenate([block.reshape(rows, -1) for block in blocks], axis=1)
+        return columns if self.order is None else columns[:, np.argsort(self.order)]

@@ -1,12 +1,13 @@
 """The layers of the machine to train, from the user's choices and the look of the data."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boltzfield import checks
 from boltzfield.boundary import slices
-from boltzfield.data.encoding import MOST_CLASSES, Encoding, Threshold
+from boltzfield.data.encoding import MOST_CLASSES, Encoding, Threshold, column_names
 from boltzfield.errors import InputError
 from boltzfield.layers import UNIT_TYPES, Binary, Gaussian, Layer, Potts, Spin, Units
 from boltzfield.models import Model, ThreeLayerRBM
@@ -40,7 +41,7 @@ def input_side(x: Any, choice: LayerChoice, binarize: bool | float) -> Side:
     array = _with_rows("x", checks.numbers("x", x))
     if array.ndim == 1:
         raise InputError(f"x has the shape {array.shape}, but needs (rows, columns); reshape it")
-    rows, names = array.reshape(len(array), -1), _column_names(x)
+    rows, names = array.reshape(len(array), -1), column_names(x)
     level = None if binarize is True else binarize
     threshold = None if binarize is False else Threshold.fitted(rows, level)
     return _side("x", array, Encoding(names=names, threshold=threshold), "visible_type", choice)
@@ -50,11 +51,11 @@ def output_side(y: Any, choice: LayerChoice) -> Side:
     array = _with_rows("y", y)
     lone_column = array.size == len(array)
     if lone_column and (_are_labels(array) if choice is None else _names_potts(choice)):
-        encoding = Encoding.of_labels(array.ravel())
+        encoding = replace(Encoding.of_labels(array.ravel()), names=column_names(y))
         kind = _unit_type("output_type", choice or Potts)
         return known_side("y", array, kind.neutral((len(encoding.classes or ()),)), encoding)
     array = checks.numbers("y", array)
-    return _side("y", array, Encoding(names=_column_names(y)), "output_type", choice)
+    return _side("y", array, Encoding(names=column_names(y)), "output_type", choice)
 
 
 def latent_side(layer: Layer, rows: int) -> Side:
@@ -62,7 +63,7 @@ def latent_side(layer: Layer, rows: int) -> Side:
 
 
 def known_side(name: str, values: Any, layer: Layer, encoding: Encoding) -> Side:
-    rows, _ = as_rows(name, values, layer.state_shape)
+    rows, _ = as_rows(name, encoding.in_order(name, values), layer.state_shape)
     return Side(layer, encoding, encoded(name, rows, layer, encoding))
 
 
@@ -132,8 +133,3 @@ def _with_rows(name: str, values: Any) -> np.ndarray:
         missing = "columns" if array.ndim > 1 and len(array) else "rows"
         raise InputError(f"{name} has no {missing}; give at least one")
     return array
-
-
-def _column_names(values: Any) -> tuple[str, ...] | None:
-    names = tuple(getattr(values, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None

@@ -1,0 +1,89 @@
+"""The other libraries, each driven in float32 through its fastest route."""
+
+import os
+from collections.abc import Callable
+
+import jax
+import jaxbm
+import numpy as np
+import torch
+from rbms.bernoulli_bernoulli.classes import BBRBM
+from rbms.classes import RBM
+from rbms.potts_bernoulli.classes import PBRBM
+from sklearn.neural_network import BernoulliRBM
+
+import boltzfield as bf
+
+torch.set_num_threads(os.cpu_count() or 1)
+torch.set_grad_enabled(False)
+
+Job = Callable[[], object]
+
+
+def as_rbms(rbm: bf.RBM) -> RBM:
+    kind = PBRBM if isinstance(rbm.visible, bf.Potts) else BBRBM
+    arrays = rbm.weights, rbm.visible.theta, rbm.hidden.theta
+    return kind(*(torch.tensor(array, dtype=torch.float32) for array in arrays), device="cpu")
+
+
+def as_sklearn(rbm: bf.RBM) -> BernoulliRBM:
+    peer = BernoulliRBM(rbm.hidden.size, random_state=0)
+    peer.components_ = np.asfortranarray(rbm.matrix.T, np.float32)
+    peer.intercept_visible_ = rbm.visible.theta.astype(np.float32)
+    peer.intercept_hidden_ = rbm.hidden.theta.astype(np.float32)
+    return peer
+
+
+def jaxbm_sweeps(rbm: bf.RBM, start: np.ndarray, sweeps: int) -> Job:
+    def chain(key, v, h, *parameters):
+        return jaxbm.RBM_chain(key, v, h, *parameters, None, sweeps, spin=False, in_jit=True)
+
+    run = jax.jit(jax.vmap(chain, in_axes=(0, 0, 0, None, None, None)))
+    keys = jax.random.split(jax.random.key(0), len(start))
+    hidden = np.zeros((len(start), rbm.hidden.size))
+    arrays = start, hidden, rbm.matrix, rbm.visible.theta, rbm.hidden.theta
+    arrays = [jax.numpy.asarray(array, np.float32) for array in arrays]
+    return lambda: jax.block_until_ready(run(keys, *arrays))
+
+
+def sklearn_sweeps(rbm: bf.RBM, start: np.ndarray, sweeps: int) -> Job:
+    peer = as_sklearn(rbm)
+
+    def run():
+        v = start
+        for _ in range(sweeps):
+            v = peer.gibbs(v.astype(np.float32))
+
+    return run
+
+
+def rbms_sweeps(rbm: bf.RBM, start: np.ndarray, sweeps: int) -> Job:
+    peer = as_rbms(rbm)
+    chains = peer.init_chains(len(start), start_v=torch.tensor(start, dtype=torch.float32))
+    return lambda: peer.sample_state(chains, sweeps)
+
+
+def sklearn_updates(x: np.ndarray, hidden: int, batch: int, updates: int) -> Job:
+    rows = x[: batch * updates].astype(np.float32)
+    assert len(rows) == batch * updates
+    return lambda: BernoulliRBM(hidden, batch_size=batch, n_iter=1, random_state=0).fit(rows)
+
+
+class RbmsTraining:
+    """The update of rbms's own loop, less its logging and its shuffle of all rows per batch."""
+
+    def __init__(self, start, x, batch, sweeps, optimizer=torch.optim.SGD, rate=0.01):
+        self.machine, self.batch, self.sweeps = as_rbms(start), batch, sweeps
+        self.rows = torch.tensor(x, dtype=torch.float32)
+        self.chains = self.machine.init_chains(batch, start_v=self.rows[:batch])
+        for parameter in self.machine.parameters():
+            parameter.grad = torch.zeros_like(parameter)
+        self.optimizer = optimizer(self.machine.parameters(), lr=rate, maximize=True)
+
+    def run(self, updates: int) -> None:
+        for _ in range(updates):
+            rows = self.rows[torch.randint(len(self.rows), (self.batch,))]
+            data = self.machine.init_chains(self.batch, start_v=rows)
+            self.chains = self.machine.sample_state(self.chains, self.sweeps)
+            self.machine.compute_gradient(data=data, chains=self.chains, centered=True)
+            self.optimizer.step()

@@ -1,0 +1,5 @@
+"""`python -m boltzfield`."""
+
+from boltzfield.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,42 @@
+"""What the commands that use JAX share: their usual arguments, and its compilation cache."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boltzfield.errors import InputError
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `train`.")]
+DataFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA",
+        help="IDX, NPY, NPZ or numeric CSV, gzipped or not. FILE.npz:KEY picks one array.",
+    ),
+]
+OutFile = Annotated[Path, typer.Option("--out", help="A .csv, .npy, .npz or .idx file, or .gz.")]
+Seed = Annotated[int | None, typer.Option(help="Makes the run repeatable.")]
+Sweeps = Annotated[int | None, typer.Option(help="Gibbs sweeps for each chain.")]
+
+
+def start_jax() -> None:
+    """Keep compiled code between runs. The library itself changes no setting of JAX."""
+    import jax
+    import platformdirs
+
+    folder = platformdirs.user_cache_path("boltzfield") / "jax"
+    if jax.config.jax_compilation_cache_dir is None and _can_make(folder):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def check_apart(out: Path, *inputs: Path | None) -> None:
+    for path in inputs:
+        if path and path.exists() and out.exists() and out.samefile(path):
+            raise InputError(f"--out would overwrite the input {path}; choose another name")
+
+
+def _can_make(folder: Path) -> bool:
+    return os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK)

@@ -1,0 +1,1 @@
+"""What a machine says about rows of data."""

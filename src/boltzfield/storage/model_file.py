@@ -1,0 +1,104 @@
+"""The HDF5 model file. `docs/files.md` describes its layout."""
+
+import dataclasses
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from boltzfield.data.encoding import Encoding, Threshold
+from boltzfield.errors import InputError
+from boltzfield.files import PathLike, replacing
+from boltzfield.layers import UNIT_TYPES, Joined, Layer
+from boltzfield.models import RBM, Model, ThreeLayerRBM
+from boltzfield.models.rows import visible_shape
+
+FORMAT, VERSION = "boltzfield", 1
+_MODELS: dict[str, Any] = {"RBM": RBM, "ThreeLayerRBM": ThreeLayerRBM}
+
+
+def save(model: Model, path: PathLike) -> None:
+    """Write a model. An earlier file at `path` stays whole until the new one is complete."""
+    visible_shape(model)
+    # Built in memory, since HDF5 does not recover from a full disk. This version of its format
+    # has checksums on all that describes the data.
+    image = io.BytesIO()
+    with h5py.File(image, "w", libver=("v110", "v110")) as file:
+        _label(file, format=FORMAT, type=type(model).__name__)
+        file.attrs["version"] = VERSION
+        for field in dataclasses.fields(model):
+            _write(file, field.name, getattr(model, field.name))
+    with replacing(path) as draft:
+        draft.write_bytes(image.getbuffer())
+
+
+def load(path: PathLike) -> Any:
+    """Read the `RBM` or `ThreeLayerRBM` that `save` wrote."""
+    try:
+        stream = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+    with stream:
+        if stream.read(4) != b"\x89HDF":
+            raise InputError(f"{path} is not a model file; give one that Boltzfield saved")
+        try:
+            with h5py.File(stream, "r") as file:
+                return _model(file)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError):
+            raise InputError(
+                f"{path} is truncated or damaged; restore it from a copy, or train again"
+            ) from None
+
+
+def _model(file: h5py.File) -> Model:
+    if "format" not in file.attrs or _text(file, "format") != FORMAT:
+        raise InputError("this HDF5 file is not a model; give one that Boltzfield saved")
+    if (version := file.attrs["version"]) != VERSION:
+        raise InputError(f"its format is version {version}, not {VERSION}; upgrade Boltzfield")
+    return _MODELS[_text(file, "type")](**{name: _read(file[name]) for name in file})
+
+
+def _write(parent: h5py.Group, name: str, value: Any) -> None:
+    if value is None:
+        return
+    if isinstance(value, Encoding):
+        # As a checksummed array of bytes: an attribute has a size limit, and a string no checksum.
+        text = json.dumps(dataclasses.asdict(value), ensure_ascii=False)
+        _write(parent, name, np.frombuffer(text.encode(), np.uint8))
+        _label(parent[name], type="Encoding")
+    elif isinstance(value, Layer):
+        group = parent.create_group(name)
+        _label(group, type=type(value).__name__)
+        members = enumerate(value.parts) if isinstance(value, Joined) else vars(value).items()
+        for key, member in members:
+            _write(group, str(key), member)
+    else:
+        parent.create_dataset(name, data=np.asarray(value), fletcher32=np.ndim(value) > 0)
+
+
+def _read(node: Any) -> Any:
+    if "type" not in node.attrs:
+        return node[()]
+    match _text(node, "type"):
+        case "Encoding":
+            fields = json.loads(node[()].tobytes())
+            threshold = fields.pop("threshold")
+            lists = {name: values and tuple(values) for name, values in fields.items()}
+            return Encoding(**lists, threshold=threshold and Threshold(**threshold))
+        case "Joined":
+            return Joined(*(_read(node[str(place)]) for place in range(len(node))))
+        case kind:
+            return UNIT_TYPES[kind.lower()](**{name: _read(node[name]) for name in node})
+
+
+def _label(node: Any, **texts: str) -> None:
+    node.attrs.update({name: np.bytes_(text) for name, text in texts.items()})
+
+
+def _text(node: Any, name: str) -> str:
+    return bytes(node.attrs[name]).decode()
