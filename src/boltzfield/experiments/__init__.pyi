@@ -1,3 +1,11 @@
+from .archetypes import Recovery as Recovery
+from .archetypes import align as align
+from .archetypes import learn_archetypes as learn_archetypes
+from .archetypes import matched_overlaps as matched_overlaps
+from .archetypes import noisy_examples as noisy_examples
+from .archetypes import principal_angles as principal_angles
+from .archetypes import subspace_overlap as subspace_overlap
+from .archetypes import unmix as unmix
 from .assessment import Assessment as Assessment
 from .assessment import assess as assess
 from .setting import Setting as Setting

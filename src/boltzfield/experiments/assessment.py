@@ -107,6 +107,8 @@ def assess(
     }
     if coupling is not None:
         findings |= {"signs": _are_signs(coupling), "independence": _are_independent(coupling)}
+    if targets is not None and K == N:
+        findings["own outputs"] = _are_unrelated(inputs, targets)
     assumptions = {
         name: Assumption(np.full(len(n), holds), text) for name, (holds, text) in findings.items()
     }
@@ -151,6 +153,13 @@ def _are_independent(patterns: np.ndarray) -> Finding:
         f"crosstalk is {crosstalk:.2f} times that of random patterns, "
         f"and the closest two overlap by {largest:.2f}"
     )
+
+
+def _are_unrelated(inputs: np.ndarray, outputs: np.ndarray) -> Finding:
+    """Outputs that copy their inputs feel each input spin directly, which the theory leaves out."""
+    overlap = np.mean(np.sign(inputs * 1.0) * np.sign(outputs * 1.0))
+    limit = _largest_by_chance(1, inputs.size)
+    return bool(abs(overlap) <= limit), f"outputs overlap their own inputs by {overlap:.2f}"
 
 
 def _largest_by_chance(count: int, spins: int) -> float:

@@ -59,7 +59,8 @@ def _measure(setting: Setting, rng: np.random.Generator) -> Sample:
     half = max(1, len(readings) // 2)
     drift = readings[-half:, 0].mean() - readings[:half, 0].mean()
     n, C = _input_overlaps(setting, network, chains, bias)
-    return Sample(np.array(magnetisations), q, p, energy, n, C, drift, chains.state.at_rest.all())
+    at_rest = bool(chains.state.at_rest.all())
+    return Sample(np.array(magnetisations), q, p, energy, n, C, drift, at_rest)
 
 
 def _random_network(setting: Setting, rng: np.random.Generator) -> Couplings:

@@ -1,7 +1,7 @@
 """The data of the figures, each as one tidy table. All have N = K."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,6 @@ import pandas as pd
 from boltzfield import theory
 from boltzfield.errors import ReliabilityWarning
 from boltzfield.experiments.simulation import simulate_grid
-
-MAP_LOADS = (0.05, 0.1, 0.2, 0.5)
 
 
 def critical_loads() -> pd.DataFrame:
@@ -24,7 +22,7 @@ def critical_loads() -> pd.DataFrame:
 
 
 def overlap_maps(
-    temperatures: Sequence[float], loads: Sequence[float] = MAP_LOADS, points: int = 121
+    temperatures: Sequence[float], loads: Sequence[float], points: int = 101
 ) -> pd.DataFrame:
     """Figs. 3 and 4: m over (C, n), in the state reached from the pattern."""
     table = _grid(
@@ -86,13 +84,14 @@ def phase_lines() -> pd.DataFrame:
         **_retrieval_lines("weak input", weak, top * crowded),
         ("weak input", "weak spinodal"): theory.spinodal(top * crowded, **weak, branch="weak"),
         ("weak input", "AT weak"): theory.almeida_thouless(
-            np.linspace(0.01, 0.13, 121), **weak, branch="weak"
+            np.linspace(0.03, 0.12, 91), **weak, branch="weak"
         ),
-        ("full input", "AT"): theory.almeida_thouless(np.linspace(0.02, 3, 150), **full),
+        ("full input", "AT"): theory.almeida_thouless(np.linspace(0.04, 3, 75), **full),
     }
-    levels = np.linspace(0, 3, 151)
-    for m in (0.9, 0.7, 0.5, 0.4):
-        lines["full input", f"m = {m}"] = _contour(m, levels, full)
+    tip = theory.first_order(top, **weak)
+    (lines["weak input", "crossover"],) = _contours([tip.m], np.linspace(top, 1, 101), 0.03, weak)
+    for line in _contours([0.9, 0.7, 0.5, 0.4], np.linspace(0, 3, 151), 3, full):
+        lines["full input", f"m = {line.m}"] = line
 
     cases = {"free": free, "weak input": weak, "full input": full}
     tables = (
@@ -108,7 +107,7 @@ def _retrieval_lines(
     case: str, machine: dict[str, Any], T: np.ndarray
 ) -> dict[tuple[str, str], theory.CriticalPoint]:
     lost = theory.spinodal(T, **machine)
-    loads = np.nanmax(lost.load) * (1 - np.linspace(0.8, 0, 100) ** 2)
+    loads = np.nanmax(lost.load) * (1 - np.linspace(0.8, 0, 41) ** 2)
     return {
         (case, "spinodal"): lost,
         (case, "first order"): theory.first_order(T, **machine),
@@ -116,12 +115,15 @@ def _retrieval_lines(
     }
 
 
-def _contour(m: float, T: np.ndarray, machine: dict[str, Any]) -> theory.CriticalPoint:
-    """The load at which the overlap has fallen to m, at each temperature."""
-    loads = np.linspace(2, 0, 201) ** 2
+def _contours(
+    levels: Sequence[float], T: np.ndarray, most_load: float, machine: dict[str, Any]
+) -> Iterator[theory.CriticalPoint]:
+    """The loads at which the overlap has fallen smoothly to each level."""
+    loads = most_load * np.linspace(1, 0, 101) ** 2
     overlaps = theory.solve(T[:, None], loads, **machine).m
-    found = [np.interp(m, row, loads, left=np.nan, right=np.nan) for row in overlaps]
-    return theory.CriticalPoint(T, np.array(found), machine["n"], m)
+    for m in levels:
+        found = [np.interp(m, row, loads, left=np.nan, right=np.nan) for row in overlaps]
+        yield theory.CriticalPoint(T, np.array(found), machine["n"], m)
 
 
 def _grid(**axes: Any) -> pd.DataFrame:

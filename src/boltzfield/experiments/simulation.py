@@ -178,12 +178,12 @@ def _run_samples(
 
 
 def _summary(setting: Setting, seed: int, drawn: list[Sample], expected: Solution) -> Simulation:
-    marked, q, p, energy, n, C, drift, at_rest = map(np.array, zip(*drawn, strict=True))
+    marked, *others, at_rest = map(np.array, zip(*drawn, strict=True))
+    q, p, energy, n, C, drift = map(Average, others)
     magnetisations = tuple(map(Average, marked.T))
     m = magnetisations[0]
-    settled = bool(at_rest.all()) if setting.T == 0 else not _matters(Average(drift), m)
-    others = map(Average, (q, p, energy, n, C))
-    return Simulation(setting, seed, m, *others, magnetisations, expected, settled)
+    settled = bool(at_rest.all()) if setting.T == 0 else not _matters(drift, m)
+    return Simulation(setting, seed, m, q, p, energy, n, C, magnetisations, expected, settled)
 
 
 def _matters(drift: Average, m: Average) -> bool:

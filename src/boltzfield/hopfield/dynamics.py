@@ -40,8 +40,8 @@ class Dynamics:
         """Through the hidden layer each spin feels itself, and cold spins cannot get away."""
         if self.name == "parallel" and self_coupling > self.T:
             warnings.warn(
-                f"parallel dynamics at T = {self.T:g}, below the self-coupling {self_coupling:.3g}, "
-                "holds spins in place and can imitate retrieval; use Glauber dynamics",
+                f"parallel dynamics at T = {self.T:g}, below the self-coupling "
+                f"{self_coupling:.3g}, holds spins in place and can imitate retrieval; use Glauber",
                 ReliabilityWarning,
                 stacklevel=3,
             )

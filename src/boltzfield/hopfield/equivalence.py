@@ -4,6 +4,8 @@ With weights w, the network at T = 1 has J = w·diag(1/γ)·wᵀ and the field �
 hidden unit adds θ_h²/2γ + ½ ln(2π/γ) to ln Z.
 """
 
+from operator import attrgetter
+
 import numpy as np
 
 from boltzfield import checks
@@ -22,9 +24,9 @@ def network_of(machine: RBM | ThreeLayerRBM, T: float) -> Hopfield:
     for layer, kind in ((visible, Spin), (hidden, Gaussian)):
         if not all(isinstance(part, kind) for part in layer.parts):
             raise InputError(
-                f"only Spin visible and Gaussian hidden units make a Hopfield network, not {machine}"
+                f"a Hopfield network needs Spin visible and Gaussian hidden units, not {machine}"
             )
-    gamma = np.abs(np.asarray(hidden.per_feature(lambda part: part.gamma), np.float64))
+    gamma = np.abs(np.asarray(hidden.per_feature(attrgetter("gamma")), np.float64))
     theta, w = np.asarray(hidden.theta, np.float64), np.asarray(rbm.matrix, np.float64)
 
     # Patterns get a mean square of 1, so that ±1 patterns come back as such.

@@ -14,3 +14,9 @@ def whitened(patterns: np.ndarray) -> np.ndarray:
     """(ξξᵀ/N)^(−1/2) ξ: the nearest orthogonal rows of length √N, within the patterns' span."""
     left, right = singular_directions(patterns)
     return np.sqrt(patterns.shape[1]) * left @ right
+
+
+def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
+    """The orthogonal factor UVᵀ of the decomposition UΣVᵀ."""
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right

@@ -6,7 +6,7 @@ exponential follows from the last by a product, and a node needs no call to the 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -29,15 +29,18 @@ _ENTROPY = _WEIGHT * (np.log1p(np.exp(-2 * _W)) + 2 * _W / (1 + np.exp(2 * _W)))
 
 
 class Averages(NamedTuple):
-    """With t = tanh(h/T) and v = s². The derivatives are scaled to stay finite as s → 0."""
+    """With t = tanh(h/T) and v = s². The derivatives are scaled to stay finite as s → 0.
 
-    m: float  # E t
-    q: float  # E t²
-    chi: float  # E (1 − t²)/T, which is ∂m/∂M
-    m_slope: float  # s ∂m/∂v
-    chi_slope: float  # v ∂χ/∂v
-    quartic: float  # E (1 − t²)²/T
-    entropy: float  # of the spin; it costs a logarithm a node, so it comes only on request
+    The fields are numbers inside kernels, and arrays over points outside.
+    """
+
+    m: Any  # E t
+    q: Any  # E t²
+    chi: Any  # E (1 − t²)/T, which is ∂m/∂M
+    m_slope: Any  # s ∂m/∂v
+    chi_slope: Any  # v ∂χ/∂v
+    quartic: Any  # E (1 − t²)²/T
+    entropy: Any  # of the spin; it costs a logarithm a node, so it comes only on request
 
 
 @njit(cache=True, error_model="numpy")
@@ -47,7 +50,7 @@ def averages(M: float, s: float, T: float, with_entropy: bool) -> Averages:
         return Averages(1.0 if M > 0 else 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     found = _over_noise(M, s, T, with_entropy) if s <= T else _over_field(M, s, T)
     m, q, chi, m_slope, chi_slope, quartic, entropy = found
-    if M < 1e-8 * max(s, T):
+    if M / max(s, T) < 1e-8:
         m = chi * M  # The sums cancel here, while linear response is exact to rounding.
     return Averages(m, q, chi, m_slope, chi_slope, quartic, entropy)
 

@@ -16,6 +16,8 @@ from boltzfield.kernels.field_averages import Averages, averages
 _EPSILON = float(np.finfo(np.float64).eps)
 # Beyond s = √(2/π) every M has χ < 1, so this spread lies past any fold.
 _PAST_THE_FOLD = 2.0
+# Heating only lowers the end point n*, which is 0.4026 at T = 0 and 0 at T = 1.
+_NO_FOLD_FROM_N = 0.41
 
 
 class Curve(NamedTuple):
@@ -43,30 +45,37 @@ def _mean_field(curve: Curve, s: float) -> tuple[float, Averages]:
 
 
 @njit(cache=True, error_model="numpy")
-def _residual(curve: Curve, s: float, load: float) -> float:
-    """√λ(s) − √load; or, when `load` is NaN, the slope d ln λ / d ln s², which starts at 1."""
+def _residual(curve: Curve, s: float, load: float) -> tuple[float, float]:
+    """√λ(s) − √load; or, when `load` is NaN, the slope d ln λ / d ln s². Also returns M."""
     M, at = _mean_field(curve, s)
     gap, noise = 1 - at.chi, at.q + curve.C
     ended = math.isnan(M) or noise == 0
     if not math.isnan(load):
-        return (0.0 if ended else s * gap / math.sqrt(noise)) - math.sqrt(load)
+        return (0.0 if ended else s * gap / math.sqrt(noise)) - math.sqrt(load), M
     if ended:
-        return -1.0
-    return 1 + (curve.T / noise - 2 / gap) * (at.chi_slope + 2 * at.m_slope**2 / gap)
+        return -1.0, M
+    return 1 + (curve.T / noise - 2 / gap) * (at.chi_slope + 2 * at.m_slope**2 / gap), M
+
+
+@njit(cache=True, error_model="numpy")
+def _slope(curve: Curve, s: float) -> float:
+    return _residual(curve, s, math.nan)[0]
 
 
 @njit(cache=True, error_model="numpy")
 def _root(curve: Curve, load: float, a: float, b: float) -> float:
     """The zero of `_residual` between a and b, to full precision (Chandrupatla's method)."""
-    fa, fb = _residual(curve, a, load), _residual(curve, b, load)
+    (fa, M), (fb, _) = _residual(curve, a, load), _residual(curve, b, load)
     if fa == 0 or fb == 0:
         return a if fa == 0 else b
     if not (fa < 0 < fb or fb < 0 < fa):
         return math.nan
     t = 0.5
     for _ in range(2000):
+        if a < b and M > 0:  # M falls as s grows, so its value at the lower end is a closer start.
+            curve = Curve(curve.T, curve.n, curve.C, M)
         x = a + t * (b - a)
-        fx = _residual(curve, x, load)
+        fx, M = _residual(curve, x, load)
         if (fx < 0) == (fa < 0):
             c, fc = a, fa
         else:
@@ -93,9 +102,9 @@ def _dip(curve: Curve) -> float:
     brackets the least slope, and halving the bracket then settles its sign.
     """
     step = curve.start / 8
-    s, left, least, right = step, 1.0, _residual(curve, step, math.nan), 1.0
+    s, left, least, right = step, 1.0, _slope(curve, step), 1.0
     while least >= 0:
-        right = _residual(curve, s + step, math.nan)
+        right = _slope(curve, s + step)
         if right > least and least < left:
             break
         if s > curve.start:
@@ -106,8 +115,7 @@ def _dip(curve: Curve) -> float:
         if least > 2 * (max(left, right) - least) or step < 1e-9 * s:
             return math.nan
         step /= 2
-        before = _residual(curve, s - step, math.nan)
-        after = _residual(curve, s + step, math.nan)
+        before, after = _slope(curve, s - step), _slope(curve, s + step)
         if before < min(least, after):
             s, least, right = s - step, before, least
         elif after < least:
@@ -121,12 +129,12 @@ def _dip(curve: Curve) -> float:
 def peak_rows(rows: np.ndarray, out: np.ndarray) -> None:
     """(T, n, C, start) → the spread of the maximum of λ(s), and one in the fall that follows."""
     for i, (T, n, C, start) in enumerate(rows):
-        highest, _ = _mean_field(Curve(T, n, C, start), 0.0)
-        curve, dip = Curve(T, n, C, highest), math.nan
-        if highest > 0:
-            dip = _dip(curve) if n > 0 else _PAST_THE_FOLD
-        out[i, 0] = math.nan if math.isnan(dip) else _root(curve, math.nan, 0.0, dip)
-        out[i, 1] = dip
+        out[i] = math.nan
+        if T >= 1 or n >= _NO_FOLD_FROM_N:
+            continue
+        curve = Curve(T, n, C, _mean_field(Curve(T, n, C, start), 0.0)[0])
+        if curve.start > 0 and (dip := _dip(curve) if n > 0 else _PAST_THE_FOLD) > 0:
+            out[i, 0], out[i, 1] = _root(curve, math.nan, 0.0, dip), dip
 
 
 @njit(cache=True, nogil=True)

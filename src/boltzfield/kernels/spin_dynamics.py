@@ -68,7 +68,9 @@ def glauber_sweeps(network: Couplings, state: State, T: float, sweeps: int) -> N
                 _draw(uniform, state, chain, _FLIPS)
             moved = False
             for first in order * run:
-                for i in range(np.uint64(first), np.uint64(min(first + run, len(rows)))):
+                # Unsigned indices spare every access the test for a negative one.
+                end: int = min(first + run, len(rows))
+                for i in range(np.uint64(first), np.uint64(end)):
                     at_least = last_seen[i] - jolts
                     if held[i] or (at_least > 0 and not _flips(at_least, T, tie, uniform[i])):
                         continue

@@ -41,8 +41,14 @@ def write_figures(
     )
     figures: dict[str, tuple[Callable, Callable]] = {
         "fig2_critical_load": (data.critical_loads, paper.critical_loads),
-        "fig3_maps_at_zero_T": (partial(data.overlap_maps, [0]), paper.overlap_maps),
-        "fig4_maps_at_positive_T": (partial(data.overlap_maps, [0.25, 0.5, 1]), paper.overlap_maps),
+        "fig3_maps_at_zero_T": (
+            partial(data.overlap_maps, [0], [0.1, 0.15, 0.25, 0.5]),
+            paper.overlap_maps,
+        ),
+        "fig4_maps_at_positive_T": (
+            partial(data.overlap_maps, [0.25, 0.5, 1], [0.05, 0.1, 0.2, 0.5]),
+            paper.overlap_maps,
+        ),
         "fig5_theory_and_simulation": (simulated, paper.overlap_against_temperature),
         "phase_diagram": (data.phase_lines, phase_diagram),
     }

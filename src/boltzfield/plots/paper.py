@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -11,6 +12,9 @@ from matplotlib.patches import Patch
 # Inches: both columns of a journal page.
 PAGE_WIDTH = 7.0
 LOAD = r"load $\lambda = P/N$"
+
+_SMOOTH: dict = {"origin": "lower", "aspect": "auto", "interpolation": "bilinear"}
+_DOT: dict = {"marker": "o", "markersize": 3}
 
 
 def critical_loads(table: pd.DataFrame) -> Figure:
@@ -36,11 +40,11 @@ def overlap_maps(table: pd.DataFrame) -> Figure:
     rows, columns = table["T"].nunique(), table.load.nunique()
     figure = Figure((PAGE_WIDTH, 0.8 + 1.55 * rows), layout="constrained")
     axes = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
-    keys = {"retrieval is lost": Line2D([], [], color="crimson", linewidth=1.2)}
+    keys: dict[str, Artist] = {"retrieval is lost": Line2D([], [], color="crimson", linewidth=1.2)}
     for ax, ((T, load), panel) in zip(axes.flat, table.groupby(["T", "load"]), strict=True):
         grid = panel.pivot(index="n", columns="C", values=["m", "replicon", "critical_load"])
         C, n = grid["m"].columns, grid.index
-        image = ax.pcolormesh(C, n, grid["m"], vmin=0, vmax=1, shading="gouraud", rasterized=True)
+        image = ax.imshow(grid["m"], vmin=0, vmax=1, extent=(C[0], C[-1], n[0], n[-1]), **_SMOOTH)
         # At T = 0 replica symmetry is unstable everywhere, and hatching would say nothing.
         if T > 0 and (panel.replicon < 0).any():
             hatched = ax.contourf(C, n, grid["replicon"], [-1e9, 0], colors="none", hatches=["///"])
@@ -73,22 +77,19 @@ def draw_theory_against_simulation(ax: Axes, table: pd.DataFrame) -> None:
         ax.plot(curve["T"][stable], curve.m[stable], color=colour, label=rf"$\lambda = {load:g}$")
         dashed = ~stable.shift(fill_value=False)  # One point more, so that the two parts meet.
         ax.plot(curve["T"][dashed], curve.m[dashed], "--", color=colour)
-        comparable = (points.replicon >= 0) & points.settled.astype(bool)
+        comparable = points.replicon >= 0
         for some, fill in ((points[comparable], colour), (points[~comparable], "white")):
-            style = {"color": colour, "markerfacecolor": fill, "markersize": 3.5, "capsize": 1.5}
-            ax.errorbar(some["T"], some.m, some.m_error, fmt="o", elinewidth=0.8, **style)
+            style = {"color": colour, "mfc": fill, "elinewidth": 0.8, "capsize": 2.5, **_DOT}
+            ax.errorbar(some["T"], some.m, some.m_error, linestyle="none", **style)
     keys = {
         "theory": Line2D([], [], color="0.3"),
-        f"simulation, $N = K = {table.N.max():.0f}$": Line2D([], [], **_DOT),
-        "replica symmetry unstable": Line2D([], [], **_DOT | {"linestyle": "--", "mfc": "white"}),
+        f"simulation, $N = K = {table.N.max():.0f}$": Line2D([], [], color="0.3", ls="", **_DOT),
+        "replica symmetry unstable": Line2D([], [], color="0.3", ls="--", mfc="white", **_DOT),
     }
     ax.set(xlabel="temperature $T$", ylabel="output overlap $m$")
-    ax.set(xlim=(0, table["T"].max()), ylim=(0, 1.03))
-    ax.add_artist(ax.legend(loc="lower right", frameon=False, fontsize="small", ncols=2))
+    ax.set(xlim=(0, table["T"].max()), ylim=(0.2, 1.03))
+    ax.add_artist(ax.legend(loc="upper right", frameon=False, fontsize="small"))
     ax.legend(keys.values(), keys, loc="lower left", frameon=False, fontsize="small")
-
-
-_DOT: dict = {"color": "0.3", "marker": "o", "markersize": 3.5, "linestyle": "none"}
 
 
 def _colours(count: int) -> np.ndarray:

@@ -51,9 +51,12 @@ def _weak_input(ax: Axes, lines: Lines) -> None:
     ax.set(xlim=(0, 0.12), ylim=(0, 1), facecolor=_DISORDERED)
     ax.fill_between(lines["AT weak"].load, lines["AT weak"]["T"], color=_GLASS, linewidth=0)
     _shade_retrieval(ax, lines)
+    _shade_left_of(ax, lines["crossover"], _RETRIEVAL)
     _draw_lines(ax, lines)
     ax.plot("load", "T", "o", color="black", data=lines["spinodal"].tail(1))
-    _name(ax, {"weak retrieval": (0.05, 0.9), "glassy\nweak\nretrieval": (0.098, 0.45)})
+    _name(ax, {"weak retrieval": (0.085, 0.65), "glassy": (0.103, 0.2)})
+    ax.text(0.017, 0.86, "smooth crossover", color="0.25", fontsize="x-small")
+    ax.text(0.07, 0.335, "of the weak state", color="crimson", fontsize="x-small", rotation=7)
     _name(ax, {"retrieval": (0.016, 0.1), "meta-\nstable": (0.068, 0.14)})
 
 
@@ -63,16 +66,19 @@ def _full_input(ax: Axes, lines: Lines) -> None:
     for name, line in lines.items():
         if name.startswith("m = "):
             ax.plot(line.load, line["T"], color="0.4", linewidth=0.6)
-            inside = line[line.load < 2.4]
-            at = inside.iloc[len(inside) * 2 // 3]
+            at = line.iloc[int(0.8 * len(line)) + 5]
             ax.annotate(f" ${name}$", (at.load, at["T"]), color="0.25", fontsize="x-small")
     _draw_lines(ax, lines)
-    _name(ax, {"retrieval,\nfading smoothly": (2.1, 2.7), "glassy retrieval": (2.2, 0.3)})
+    _name(ax, {"retrieval,\nwith no jump": (2.35, 2.0), "glassy": (2.5, 0.3)})
 
 
 def _shade_retrieval(ax: Axes, lines: Lines) -> None:
-    for name, colour in (("spinodal", _METASTABLE), ("first order", _RETRIEVAL)):
-        ax.fill_betweenx(lines[name]["T"], lines[name].load, color=colour, linewidth=0)
+    _shade_left_of(ax, lines["spinodal"], _METASTABLE)
+    _shade_left_of(ax, lines["first order"], _RETRIEVAL)
+
+
+def _shade_left_of(ax: Axes, line: pd.DataFrame, colour: str) -> None:
+    ax.fill_betweenx(line["T"], line.load, color=colour, linewidth=0.5)
 
 
 def _draw_lines(ax: Axes, lines: Lines) -> None:
@@ -83,4 +89,4 @@ def _draw_lines(ax: Axes, lines: Lines) -> None:
 
 def _name(ax: Axes, places: dict[str, tuple[float, float]]) -> None:
     for name, place in places.items():
-        ax.text(*place, name, ha="center", va="center", fontsize="small")
+        ax.text(*place, name, ha="center", va="center", fontsize="small", linespacing=1)

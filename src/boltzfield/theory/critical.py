@@ -150,7 +150,7 @@ def capacity_peak(
 
 def _load_and_overlap(point: Effective, piece: Piece) -> tuple[np.ndarray, np.ndarray]:
     at = field_averages(piece.M, piece.s, point.T)
-    return (piece.s * (1 - at.chi)) ** 2 / (at.q + point.C), np.asarray(at.m)
+    return (piece.s * (1 - at.chi)) ** 2 / (at.q + point.C), at.m
 
 
 def _last_true(

@@ -83,7 +83,7 @@ def describe(point: Effective, piece: Piece, names: ArrayLike) -> Columns:
     at = field_averages(piece.M, piece.s, point.T)
     return {
         "branch": np.where(np.isnan(piece.s), "", names),
-        "m": np.asarray(at.m),
+        "m": at.m,
         **thermodynamics(point, piece.s, piece.M**2, at),
     }
 
