@@ -50,7 +50,6 @@ def parse_text(content: bytes, expected_width: int) -> Table:
         skip_blank_lines=False,
         keep_default_na=False,
         na_values=_MISSING,
-        float_precision="round_trip",
         low_memory=False,
     )
     if len(frame) != len(lines):

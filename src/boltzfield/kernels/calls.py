@@ -14,7 +14,7 @@ from boltzfield.kernels import threads
 from boltzfield.kernels.vectors import TILE
 
 _TARGET = "boltzfield_kernels"
-_GROUP_ROWS = 64  # enough to pay for loading a tile, and few enough to stay in the cache
+_GROUP_ROWS = TILE  # enough to pay for loading a tile, and few enough to stay in the cache
 _THREAD_WORK = 1_000_000  # dense multiplications, below which waking a thread costs more
 
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(threads.handler.ctypes), platform="cpu")
@@ -29,11 +29,12 @@ class Side(NamedTuple):
     clamp: Array | None
 
 
-def sparse_product(left: Array, right: Array) -> Array:
-    """left @ right, in a time proportional to the non-zero entries of `left`."""
+def sparse_product(left: Array, right: Array, transposed: bool = False) -> Array:
+    """left @ right, or left.T @ right, in a time proportional to the non-zero entries of `left`."""
+    kernel = threads.TRANSPOSED_PRODUCT if transposed else threads.PRODUCT
     width, tiles = right.shape[1], _tiled(threads.TILES, right)
-    shape = len(left), _whole_tiles(width)
-    (out,) = _call(threads.PRODUCT, left.size * width, [shape], _padded(left), tiles)
+    shape = left.shape[transposed], _whole_tiles(width)
+    (out,) = _call(kernel, left.size * width, [shape], left.astype(np.float32), tiles)
     return out[:, :width]
 
 

@@ -51,13 +51,31 @@ def add_product(totals: np.ndarray, picks: Picks, tiles: np.ndarray) -> None:
 
 
 @njit(cache=True)
-def sparse_product(out: np.ndarray, left: np.ndarray, tiles: np.ndarray) -> None:
-    picks = empty_picks(*left.shape)
-    zeros = np.zeros(left.shape[1], np.float32)
-    for which, row in enumerate(left):
-        pick_changes(picks, which, row, zeros)
-    out.fill(0)
-    add_product(out, picks, tiles)
+def pick_rows(left: np.ndarray, first: int, count: int) -> Picks:
+    """The left factor made of `count` rows of `left`."""
+    picks = empty_picks(count, left.shape[1])
+    padded = np.zeros((2, -(-left.shape[1] // TILE) * TILE), np.float32)
+    for which in range(count):
+        copy(padded[0, : left.shape[1]], left[first + which])
+        pick_changes(picks, which, padded[0], padded[1])
+    return picks
+
+
+@njit(cache=True)
+def pick_columns(left: np.ndarray, first: int, count: int) -> Picks:
+    """The left factor made of `count` ≤ TILE columns of `left`, transposed."""
+    picks = empty_picks(count, len(left))
+    padded = np.zeros((2, TILE), np.float32)
+    for row in range(len(left)):
+        copy(padded[0, :count], left[row, first:])
+        mask = differing(padded[0], padded[1])
+        while mask:
+            which = np.uint64(lowest_bit(mask))
+            place = np.uint64(picks.counts[which])
+            picks.rows[which, place], picks.factors[which, place] = row, padded[0, which]
+            picks.counts[which] += 1
+            mask &= mask - 1
+    return picks
 
 
 @njit(cache=True)

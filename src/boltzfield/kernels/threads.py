@@ -8,12 +8,12 @@ from llvmlite import binding
 from numba import cfunc, njit, types
 
 from boltzfield.kernels import xla
-from boltzfield.kernels.products import cut_tile, sparse_product
+from boltzfield.kernels.products import add_product, cut_tile, pick_columns, pick_rows
 from boltzfield.kernels.sweep import Side, sweep_chains
 from boltzfield.kernels.vectors import TILE
 
 # A call's first argument is [kernel, groups of rows, threads].
-TILES, TRANSPOSED_TILES, PRODUCT, SWEEP = range(4)
+TILES, TRANSPOSED_TILES, PRODUCT, TRANSPOSED_PRODUCT, SWEEP = range(5)
 
 # The words of a job. It lives on the heap, since a thread may wake after the call has returned.
 _FRAME, _GROUPS, _CLAIMED, _FINISHED, _HOLDERS = range(5)
@@ -29,8 +29,11 @@ def _run_group(frame: int, group: int) -> None:
     if kernel in (TILES, TRANSPOSED_TILES):
         for index in range(rows.start, rows.stop):
             cut_tile(out[index], left, index * TILE, kernel == TRANSPOSED_TILES)
-    elif kernel == PRODUCT:
-        sparse_product(out[rows], left[rows], xla.argument(frame, 2, np.float32))
+    elif kernel in (PRODUCT, TRANSPOSED_PRODUCT):
+        share = left, rows.start, rows.stop - rows.start
+        picks = pick_rows(*share) if kernel == PRODUCT else pick_columns(*share)
+        out[rows].fill(0)
+        add_product(out[rows], picks, xla.argument(frame, 2, np.float32))
     else:
         key, sweeps = xla.argument(frame, 2, np.uint32)[0], xla.argument(frame, 3, np.int32)[0, 0]
         visible = _side(frame, 4, rows, out[rows], np.empty_like(out[rows]))

@@ -31,14 +31,14 @@ class Flat(NamedTuple):
         """Whether the CPU kernels can serve this machine."""
         return self.weights.dtype == np.float32 and jax.default_backend() == "cpu"
 
-    def product(self, features: Array, right: Array) -> Array:
-        """features @ right, for visible features or their transpose."""
+    def product(self, features: Array, right: Array, transposed: bool = False) -> Array:
+        """features @ right, or features.T @ right, for rows of visible features."""
         sparse = all(isinstance(part, Binary | Potts) for part in self.visible.parts)
         if sparse and self.on_kernels and self.weights.size >= _FEWEST_SPARSE_WEIGHTS:
             from boltzfield.kernels.calls import sparse_product
 
-            return sparse_product(features, right)
-        return dot(features, right)
+            return sparse_product(features, right, transposed)
+        return dot(features.T if transposed else features, right)
 
     def inputs(self, features: Array) -> Array:
         """What rows of visible features send to the hidden layer."""

@@ -7,7 +7,6 @@ import numpy as np
 from boltzfield.boundary import Values, slices
 from boltzfield.layers import Joined, Potts
 from boltzfield.models.gauge import Frame
-from boltzfield.training.coordinates import Moments
 
 _CHUNK_ELEMENTS = 2**18
 
@@ -37,10 +36,8 @@ def compact_rows(
     return Batch(states, unobserved, None)
 
 
-def feature_moments(
-    layer: Joined, states: np.ndarray, weights: np.ndarray
-) -> tuple[Moments, np.ndarray]:
-    """Each feature's weighted moments over the rows that observe it, and those rows' weight."""
+def feature_moments(layer: Joined, states: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each feature's mean and variance over the rows that observe it, and those rows' weight."""
     results = []
     for part, block in layer.split(states, "state_shape"):
         block = block.reshape(len(block), -1)
@@ -50,8 +47,7 @@ def feature_moments(
             results.append((_ratio(counts.ravel(), total), np.zeros(part.size), total))
         else:
             results.append(_column_moments(block, weights, with_var=not part.discrete))
-    mean, var, total = map(np.concatenate, zip(*results, strict=True))
-    return Moments(mean, var), total
+    return np.hstack(results)
 
 
 def _category_counts(codes: np.ndarray, weights: np.ndarray, categories: int) -> np.ndarray:

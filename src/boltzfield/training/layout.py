@@ -32,7 +32,7 @@ def unobserved_layer(name: str, size: int | Layer, choice: LayerChoice) -> Layer
     for given in (size, choice):
         if isinstance(given, Layer):
             return given
-    kind, size = _unit_type(f"{name}_type", choice), checks.whole_number(name, size)
+    kind, size = _unit_type(f"the type of {name}", choice), checks.whole_number(name, size)
     checks.fits_in_memory(f"{size:,} {name} units", 1000 * size, "use fewer")
     return kind.neutral((size, DEFAULT_CATEGORIES) if issubclass(kind, Potts) else (size,))
 
@@ -56,6 +56,22 @@ def output_side(y: Any, choice: LayerChoice) -> Side:
         return known_side("y", array, kind.neutral((len(encoding.classes or ()),)), encoding)
     array = checks.numbers("y", array)
     return _side("y", array, Encoding(names=column_names(y)), "output_type", choice)
+
+
+def new_sides(
+    x: Any, y: Any, visible_type: LayerChoice, output_type: LayerChoice, latent: Any, binarize: Any
+) -> list[Side]:
+    """The inputs, and the outputs if there are any. Latent ones are by default like the inputs."""
+    inputs = input_side(x, visible_type, binarize)
+    if latent is None:
+        return [inputs] if y is None else [inputs, output_side(y, output_type)]
+    if y is not None:
+        raise InputError("outputs are either given as y or latent; leave out one of the two")
+    kind = output_type or type(inputs.layer.parts[0])
+    return [
+        inputs,
+        latent_side(unobserved_layer("latent_outputs", latent, kind), len(inputs.states)),
+    ]
 
 
 def latent_side(layer: Layer, rows: int) -> Side:

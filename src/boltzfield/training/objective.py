@@ -66,7 +66,7 @@ class Objective(NamedTuple):
         # The inputs are known already, and one product takes all their gradients to the weights.
         direct, by_inputs = jax.grad(loss, (0, 1))(machine, [phase.inputs for phase in phases])
         features = jnp.concatenate([phase.features for phase in phases])
-        indirect = machine.product(features.T, jnp.concatenate(by_inputs))
+        indirect = machine.product(features, jnp.concatenate(by_inputs), transposed=True)
         return direct._replace(weights=direct.weights + indirect)
 
     def _log_sum_over_outputs(self, machine: Flat, features: Array, inputs: Array) -> Array:

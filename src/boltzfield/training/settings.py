@@ -7,7 +7,8 @@ from typing import Any
 from boltzfield import checks
 from boltzfield.errors import InputError
 
-CONDITIONAL_SHARE = {"joint": 0.0, "mixed": 0.9, "conditional": 1.0}
+# In the default mix, ln p(x, y) weighs this much for each output unit among the visible ones.
+_JOINT_WEIGHT = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,8 @@ class Settings:
 
     Attributes:
         objective: With outputs, what is maximised: "joint", ln p(x, y); "conditional", ln p(y | x);
-            or a mix, given as the conditional's share from 0 to 1. "mixed" is 0.9.
+            or a mix, given as the conditional's share from 0 to 1. With N inputs and K outputs,
+            "mixed" leaves the joint a share of 5K/(N + K), and at most a half.
         fixed: Parameters that keep their starting values: a layer ("hidden"), a parameter of every
             layer ("theta") or of one ("hidden.gamma"), or "weights", "input_weights" or
             "output_weights".
@@ -41,7 +43,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         if isinstance(self.objective, str):
-            checks.one_of("objective", self.objective, CONDITIONAL_SHARE)
+            checks.one_of("objective", self.objective, ("joint", "mixed", "conditional"))
         else:
             checks.real_number("objective", self.objective, 0, 1)
         vars(self)["fixed"] = (self.fixed,) if isinstance(self.fixed, str) else tuple(self.fixed)
@@ -52,7 +54,8 @@ class Settings:
         if not (self.optimizer is None or callable(self.optimizer)):
             raise InputError("optimizer must be a function of the learning rate, like optax.sgd")
 
-    @property
-    def conditional_share(self) -> float:
-        named = isinstance(self.objective, str)
-        return CONDITIONAL_SHARE[str(self.objective)] if named else float(self.objective)
+    def conditional_share(self, inputs: int, outputs: int) -> float:
+        if not isinstance(self.objective, str):
+            return float(self.objective)
+        mixed = max(1 - _JOINT_WEIGHT * outputs / (inputs + outputs), 0.5)
+        return {"joint": 0.0, "mixed": mixed, "conditional": 1.0}[self.objective]

@@ -7,21 +7,21 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield.layers import Joined, Potts, Units
+from boltzfield.layers import Binary, Joined, Potts, Units
 from boltzfield.layers.base import role
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.gibbs import start_chains
 from boltzfield.training.confine import confined
 from boltzfield.training.coordinates import Coordinates, Moments, displaced, hidden_moments
+from boltzfield.training.fixed import Fixed
 from boltzfield.training.update import Plan, State
 
 # The largest singular value of the first weights, in the optimiser's units. At 0 nothing would move.
 _FIRST_GAIN = 0.3
 
 
-def smoothed(layer: Joined, moments: Moments, counts: np.ndarray) -> Moments:
+def smoothed(layer: Joined, mean: np.ndarray, var: np.ndarray, counts: np.ndarray) -> Moments:
     """Moments that units can have: no category is impossible, and no real column is constant."""
-    mean, var = moments
     real = layer.per_feature(lambda part: not part.discrete)
     even = layer.per_feature(_uniform_mean)
     # A constant column takes its scale from its value, or else from the other columns.
@@ -54,17 +54,26 @@ def with_fixed(layer: Joined, given: Joined, fixed: tuple[frozenset[str], ...]) 
     return layer.unchecked(layers=tuple(parts))
 
 
-def with_fixed_variance(
-    given: Joined, moments: Moments, fixed: tuple[frozenset[str], ...]
-) -> Moments:
-    """The data's moments, with the variance that a fixed γ dictates."""
-    held = {
-        id(part)
-        for part, names in zip(given.parts, fixed, strict=True)
-        if "gamma" in map(role, names)
-    }
-    dictated = given.per_feature(lambda p: 1 / np.minimum(*p.curvatures()) if id(p) in held else 0)
-    return moments._replace(var=np.where(dictated > 0, dictated, moments.var))
+def independent(given: Flat, moments: Moments, fixed: Fixed) -> Flat:
+    """The machine with no weights that has the data's means, as far as fixed parameters allow."""
+    visible, hidden, _ = given
+    held = np.repeat(
+        ["gamma" in map(role, names) for names in fixed.visible], [p.size for p in visible.parts]
+    )
+    dictated = 1 / visible.per_feature(lambda part: np.minimum(*part.curvatures()))
+    own = matched(visible, moments._replace(var=np.where(held, dictated, moments.var)))
+    quiet = hidden.unchecked(layers=tuple(map(_mostly_off, hidden.parts)))
+    return given._replace(
+        visible=with_fixed(own, visible, fixed.visible),
+        hidden=with_fixed(quiet, hidden, fixed.hidden),
+    )
+
+
+def _mostly_off(part: Units) -> Units:
+    """Many Binary units start with about 2√M of them on. They then learn more local features."""
+    if not isinstance(part, Binary) or part.theta.any():
+        return part
+    return part.matching(np.full(part.shape, min(2 / part.size**0.5, 0.5)), part.theta)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

@@ -8,17 +8,13 @@ import jax
 import numpy as np
 
 from boltzfield import boundary, checks
-from boltzfield.errors import InputError
-from boltzfield.layers import Joined, Layer
-from boltzfield.models import RBM, Model, ThreeLayerRBM
-from boltzfield.models.flat import Flat
-from boltzfield.models.gauge import Frame
+from boltzfield.layers import Layer
+from boltzfield.models import Model
 from boltzfield.training import layout, loop, start
-from boltzfield.training.coordinates import Moments
-from boltzfield.training.dataset import Batch, RowOrder, compact_rows, feature_moments
-from boltzfield.training.fixed import Fixed
-from boltzfield.training.layout import LayerChoice, Side
+from boltzfield.training.dataset import Batch, RowOrder, compact_rows
+from boltzfield.training.layout import LayerChoice
 from boltzfield.training.objective import Objective, Penalty
+from boltzfield.training.problem import Problem
 from boltzfield.training.settings import Settings
 from boltzfield.training.update import Plan, adam
 
@@ -77,154 +73,55 @@ def train(
     settings = Settings() if settings is None else settings
     method = checks.one_of("method", method, ("auto", "pcd", "cd"))
     dtype, rng = boundary.working_dtype(settings.dtype), checks.generator(seed)
-    if init is not None:
-        sides, hidden = layout.sides_of(init, x, y), init.hidden
-    else:
-        hidden = layout.unobserved_layer("hidden", hidden, hidden_type)
-        sides = [layout.input_side(x, visible_type, binarize)]
-        if y is not None and latent_outputs is not None:
-            raise InputError("outputs are either given as y or latent; leave out one of the two")
-        if y is not None:
-            sides.append(layout.output_side(y, output_type))
-        elif latent_outputs is not None:
-            latent = layout.unobserved_layer(
-                "latent_outputs", latent_outputs, output_type or type(sides[0].layer.parts[0])
-            )
-            sides.append(layout.latent_side(latent, len(sides[0].states)))
-    sides, weights = _weighted(sides, sample_weight)
-    names = ["visible"] if len(sides) == 1 else ["input", "output"]
-    layers = [side.layer for side in sides]
-    fixed = Fixed.named(settings.fixed, dict(zip(names, layers, strict=True)), hidden)
-    if init is None and any(fixed.weights):
-        raise InputError("fixed weights need values; give a model as init")
-
-    visible = Joined(*layers)
-    checks.fits_in_memory(
-        "these weights", 64 * visible.size * hidden.size, "use fewer hidden units"
-    )
-    given = (
-        Flat(visible, Joined(hidden), np.zeros((visible.size, hidden.size)))
-        if init is None
-        else Flat.of(init.free())
-    ).astype(np.float64)
-    raw, counts = zip(
-        *(feature_moments(Joined(s.layer), s.states, weights) for s in sides), strict=True
-    )
-    moments = start.smoothed(visible, Moments(*np.hstack(raw)), np.hstack(counts))
-    frame = Frame.fitted(visible, moments.mean * (not fixed.any_field), np.sqrt(moments.var))
-    sites = visible.site_of_feature
-    moments = Moments(
-        (moments.mean - frame.origin[sites]) / frame.unit[sites],
-        moments.var / frame.unit[sites] ** 2,
-    )
-    base = start.matched(visible, moments)
-    machine = frame.machine(given)
     if init is None:
-        own = start.matched(
-            visible, start.with_fixed_variance(machine.visible, moments, fixed.visible)
-        )
-        machine = machine._replace(visible=start.with_fixed(own, machine.visible, fixed.visible))
-
-    data = compact_rows([side.states for side in sides], base, frame, dtype, rng)
-    plan = _plan(settings, method, fixed, sides, data, supervised=y is not None)
+        hidden = layout.unobserved_layer("hidden", hidden, hidden_type)
+        sides = layout.new_sides(x, y, visible_type, output_type, latent_outputs, binarize)
+    else:
+        sides, hidden = layout.sides_of(init, x, y), init.hidden
+    problem = Problem.posed(sides, hidden, sample_weight, settings.fixed, init)
+    course = _course(problem, updates, batch_size, sweeps, learning_rate)
+    blocks = [side.states for side in problem.sides]
+    data = compact_rows(blocks, problem.base, problem.frame, dtype, rng)
+    plan = _plan(problem, data, settings, method, supervised=y is not None)
     if plan.persistent and plan.conditional_share and not plan.objective.enumerated_share:
         data = data._replace(guesses=data.states.copy())
-    course = _course(len(weights), machine, updates, batch_size, sweeps, learning_rate)
-    order = RowOrder(weights, rng)
+
+    order = RowOrder(problem.weights, rng)
     with boundary.precision(dtype):
+        first = jax.tree.map(lambda x: x.astype(dtype), (problem.first, problem.moments))
         rows = data.states[order.take(settings.chains or course.batch_size)]
-        moments = jax.tree.map(lambda x: x.astype(dtype), moments)
-        state = start.first_state(
-            plan, init is None, machine.astype(dtype), moments, rows, boundary.random_key(rng)
-        )
+        state = start.first_state(plan, init is None, *first, rows, boundary.random_key(rng))
         state, history = loop.run(plan, state, data, order, course)
-
-    back = frame.inverse()
-    trained = back.machine(state.machine.astype(dtype if visible.discrete else np.float64))
-    return Run(_model(_restored(trained, given, fixed), back.layer(base), sides, hidden), history)
+    return Run(problem.model(state.machine), history)
 
 
-def _weighted(sides: list[Side], sample_weight: Any) -> tuple[list[Side], np.ndarray]:
-    """The rows that count, and their weights, which average 1."""
-    rows = len(sides[0].states)
-    if len(sides[-1].states) != rows:
-        raise InputError(f"x has {rows} rows and y has {len(sides[-1].states)}; give one y per row")
-    if sample_weight is None:
-        return sides, np.ones(rows)
-    weights = checks.finite_numbers("sample_weight", sample_weight).astype(np.float64)
-    if weights.shape != (rows,):
-        raise InputError(
-            f"sample_weight has the shape {weights.shape}; give one for each of {rows} rows"
-        )
-    if weights.min() < 0 or not weights.any():
-        raise InputError("sample weights must be 0 or more, and not all 0")
-    kept = weights > 0
-    if not kept.all():
-        sides = [side._replace(states=side.states[kept]) for side in sides]
-    weights = weights[kept] / weights.max()
-    return sides, weights / weights.mean()
-
-
-def _plan(
-    settings: Settings, method: str, fixed: Fixed, sides: list[Side], data: Batch, supervised: bool
-) -> Plan:
-    inputs, visible = sides[0].layer, Joined(*(side.layer for side in sides))
-    complete = len(visible.parts)
+def _plan(problem: Problem, data: Batch, settings: Settings, method: str, supervised: bool) -> Plan:
+    inputs, outputs = problem.sides[0].layer, problem.sides[-1].layer
+    complete = len(problem.base.parts)
     if data.unobserved is not None:
-        complete = [gaps.any() for _, gaps in visible.split(data.unobserved, "state_shape")].index(
-            True
-        )
-    share = settings.conditional_share if supervised else 0.0
-    enumerable = sides[-1].layer.state_count <= _MOST_ENUMERATED_OUTPUTS and complete >= len(
-        inputs.parts
-    )
+        parts = problem.base.split(data.unobserved, "state_shape")
+        complete = [gaps.any() for _, gaps in parts].index(True)
+    share = settings.conditional_share(inputs.sites, outputs.sites) if supervised else 0.0
+    enumerable = outputs.state_count <= _MOST_ENUMERATED_OUTPUTS and complete >= len(inputs.parts)
     penalty = Penalty(settings.l1, settings.l2, settings.squared_l1)
     objective = Objective(penalty, len(inputs.parts), share if enumerable else 0.0)
-    return Plan(objective, share, method != "cd", complete, fixed, settings.optimizer or adam)
+    return Plan(
+        objective, share, method != "cd", complete, problem.fixed, settings.optimizer or adam
+    )
 
 
-def _course(
-    rows: int, machine: Flat, updates: Any, batch_size: int, sweeps: Any, rate: Any
-) -> loop.Course:
+def _course(problem: Problem, updates: Any, batch_size: int, sweeps: Any, rate: Any) -> loop.Course:
+    rows, machine = len(problem.weights), problem.first
     batch_size = checks.whole_number("batch_size", batch_size)
     if updates is None:
         updates = int(np.clip(50 * rows / batch_size, 3000, 30000))
     updates = checks.whole_number("updates", updates)
     sweeps = checks.whole_number("sweeps", 3 if sweeps is None else sweeps)
     if rate is None:
-        rate = 0.1 / (machine.visible.sites**0.5 + machine.hidden.sites**0.5)
+        rate = 0.2 / (machine.visible.sites**0.5 + machine.hidden.sites**0.5)
     if callable(rate):
         return loop.Course(updates, batch_size, sweeps, lambda n: np.asarray(jax.vmap(rate)(n)))
     top = checks.positive_number("learning_rate", rate)
     return loop.Course(
         updates, batch_size, sweeps, lambda n: top * np.minimum(2 * (1 - n / updates), 1)
     )
-
-
-def _restored(trained: Flat, given: Flat, fixed: Fixed) -> Flat:
-    """Fixed parameters exactly as they were given, without the rounding of the frame."""
-    held = np.repeat(fixed.weights, [part.size for part in given.visible.parts])[:, None]
-    exact = trained.weights.dtype == np.float64 or not any(map(any, fixed))
-    return Flat(
-        start.with_fixed(trained.visible, given.visible, fixed.visible),
-        start.with_fixed(trained.hidden, given.hidden, fixed.hidden),
-        np.where(held, given.weights, trained.weights),
-    ).astype(trained.weights.dtype if exact else np.float64)
-
-
-def _model(machine: Flat, base: Joined, sides: list[Side], hidden: Layer) -> Model:
-    def shaped(layer: Joined, like: Layer) -> Layer:
-        return layer if isinstance(like, Joined) else layer.parts[0]
-
-    hidden = shaped(machine.hidden, hidden)
-    layers, weights = [], []
-    for own, side in zip(machine.divided(len(sides[0].layer.parts)), sides, strict=False):
-        layers.append(layer := shaped(own.visible, side.layer))
-        flat = isinstance(layer, Joined) or isinstance(hidden, Joined)
-        weights.append(own.weights if flat else own.weights.reshape(layer.shape + hidden.shape))
-    if len(sides) == 1:
-        return RBM(layers[0], hidden, weights[0], encoding=sides[0].encoding, base=base)
-    return ThreeLayerRBM(
-        layers[0], hidden, layers[1], weights[0], weights[1],
-        encoding=sides[0].encoding, output_encoding=sides[1].encoding, base=base,
-    )  # fmt: skip

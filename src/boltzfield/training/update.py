@@ -90,15 +90,18 @@ def update(
 def run_updates(
     plan: Plan, state: State, batches: Batch, rates: Array, count: int, sweeps: int
 ) -> tuple[State, Batch]:
-    """`count` updates, from the first rows of `batches` and `rates`."""
+    """`count` updates, from the first of `batches` and `rates`. Also the rows' own chains."""
+
+    def chains_of(batch: Batch) -> Batch:
+        return Batch(None if batch.unobserved is None else batch.states, None, batch.guesses)
 
     def one(index: Array, carried: tuple[State, Batch]) -> tuple[State, Batch]:
-        state, batches = carried
+        state, moved = carried
         batch = jax.tree.map(lambda stack: stack[index], batches)
         state, batch = update(plan, state, batch, rates[index], jnp.asarray(sweeps))
-        return state, jax.tree.map(lambda stack, rows: stack.at[index].set(rows), batches, batch)
+        return state, jax.tree.map(lambda stack, x: stack.at[index].set(x), moved, chains_of(batch))
 
-    return jax.lax.fori_loop(0, count, one, (state, batches))
+    return jax.lax.fori_loop(0, count, one, (state, chains_of(batches)))
 
 
 def _given_inputs(

@@ -1,0 +1,127 @@
+"""A user's data and choices as a problem in standard units, and its solution as a plain model."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from boltzfield import checks
+from boltzfield.errors import InputError
+from boltzfield.layers import Joined, Layer
+from boltzfield.models import RBM, Model, ThreeLayerRBM
+from boltzfield.models.flat import Flat
+from boltzfield.models.gauge import Frame
+from boltzfield.training import start
+from boltzfield.training.coordinates import Moments
+from boltzfield.training.dataset import feature_moments
+from boltzfield.training.fixed import Fixed
+from boltzfield.training.layout import Side
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`given` is in the user's units. `moments`, `base` and `first` are in those of `frame`."""
+
+    sides: list[Side]
+    hidden: Layer
+    weights: np.ndarray  # of the rows
+    fixed: Fixed
+    given: Flat
+    frame: Frame
+    moments: Moments
+    base: Joined
+    first: Flat
+
+    @classmethod
+    def posed(
+        cls,
+        sides: list[Side],
+        hidden: Layer,
+        sample_weight: Any,
+        fixed_names: Any,
+        init: Model | None,
+    ) -> Self:
+        sides, weights = _weighted(sides, sample_weight)
+        layers = [side.layer for side in sides]
+        owners = ["visible"] if len(sides) == 1 else ["input", "output"]
+        fixed = Fixed.named(fixed_names, dict(zip(owners, layers, strict=True)), hidden)
+        if init is None and any(fixed.weights):
+            raise InputError("fixed weights need values; give a model as init")
+        visible = Joined(*layers)
+        shape = visible.size, hidden.size
+        checks.fits_in_memory("these weights", 64 * shape[0] * shape[1], "use fewer hidden units")
+        given = Flat.of(init.free()) if init else Flat(visible, Joined(hidden), np.zeros(shape))
+        given = given.astype(np.float64)
+
+        found = [feature_moments(Joined(side.layer), side.states, weights) for side in sides]
+        if not found[0][2].any():
+            raise InputError("x has no observed value, only NaN; check how it was read")
+        mean, var = start.smoothed(visible, *np.hstack(found))
+        # Moving an origin moves fields, so fixed ones forbid it.
+        frame = Frame.fitted(visible, mean * (not fixed.any_field), np.sqrt(var))
+        origin, unit = (values[visible.site_of_feature] for values in frame)
+        moments = Moments((mean - origin) / unit, var / unit**2)
+        first = frame.machine(given)
+        first = first if init else start.independent(first, moments, fixed)
+        base = start.matched(visible, moments)
+        return cls(sides, hidden, weights, fixed, given, frame, moments, base, first)
+
+    def model(self, solution: Flat) -> Model:
+        """A trained machine in the user's units and shapes."""
+        # float32 could not hold real units far from their origin, nor every fixed value.
+        exact = any(map(any, self.fixed)) or not solution.visible.discrete
+        dtype = np.float64 if exact else solution.weights.dtype
+        back, fixed = self.frame.inverse(), self.fixed
+        visible, hidden, weights = back.machine(solution.astype(dtype))
+        held = np.repeat(fixed.weights, [part.size for part in visible.parts])[:, None]
+        machine = Flat(
+            start.with_fixed(visible, self.given.visible, fixed.visible),
+            start.with_fixed(hidden, self.given.hidden, fixed.hidden),
+            np.where(held, self.given.weights, weights),
+        )
+        return replace(self._shaped(machine.astype(dtype)), base=back.layer(self.base))
+
+    def _shaped(self, machine: Flat) -> Model:
+        def like(template: Layer, layer: Joined) -> Layer:
+            return layer if isinstance(template, Joined) else layer.parts[0]
+
+        hidden, layers, weights = like(self.hidden, machine.hidden), [], []
+        halves = machine.divided(len(self.sides[0].layer.parts))
+        for side, half in zip(self.sides, halves, strict=False):
+            layers.append(layer := like(side.layer, half.visible))
+            flat = isinstance(layer, Joined) or isinstance(hidden, Joined)
+            weights.append(
+                half.weights.reshape((layer.size, -1) if flat else layer.shape + hidden.shape)
+            )
+        encodings = [side.encoding for side in self.sides]
+        if len(layers) == 1:
+            return RBM(layers[0], hidden, weights[0], encoding=encodings[0])
+        return ThreeLayerRBM(
+            layers[0],
+            hidden,
+            layers[1],
+            *weights,
+            encoding=encodings[0],
+            output_encoding=encodings[1],
+        )
+
+
+def _weighted(sides: list[Side], sample_weight: Any) -> tuple[list[Side], np.ndarray]:
+    """The rows that count, and their weights, which average 1."""
+    rows = len(sides[0].states)
+    if len(sides[-1].states) != rows:
+        raise InputError(f"x has {rows} rows and y has {len(sides[-1].states)}; give one y per row")
+    if sample_weight is None:
+        return sides, np.ones(rows)
+    weights = checks.finite_numbers("sample_weight", sample_weight).astype(np.float64)
+    if weights.shape != (rows,):
+        raise InputError(
+            f"sample_weight has the shape {weights.shape}; give one for each of {rows} rows"
+        )
+    if weights.min() < 0 or not weights.any():
+        raise InputError("sample weights must be 0 or more, and not all 0")
+    kept = weights > 0
+    if not kept.all():
+        sides = [side._replace(states=side.states[kept]) for side in sides]
+    weights = weights[kept] / weights.max()
+    return sides, weights / weights.mean()

@@ -1,0 +1,72 @@
+import jax
+import numpy as np
+import pytest
+from exact import random_layer, random_rbm
+from harness import assert_follows
+from numba import njit
+
+import boltzfield as bf
+from boltzfield.boundary import random_key
+from boltzfield.kernels import calls, draws
+from boltzfield.kernels.philox import fill_uniform, philox
+from boltzfield.models.flat import Flat
+from boltzfield.sampling.gibbs import advance
+
+
+def test_philox_gives_the_published_answers():
+    """The known-answer vectors of Random123."""
+    assert philox(0, 0, 0, 0, 0, 0) == (0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8)
+    digits_of_pi = 0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344, 0xA4093822, 0x299F31D0
+    assert philox(*digits_of_pi) == (0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1)
+
+
+def test_uniform_draws():
+    out = np.empty(400_000, np.float32)
+    fill_uniform(out, 1, 2, 3, 4, 5)
+    assert 0 < out.min() < out.max() < 1
+    pairs = (out.reshape(2, -1) * 20).astype(int)
+    assert_follows(pairs[0] * 20 + pairs[1], np.full(400, 1 / 400))
+
+
+def test_exponential():
+    x = np.linspace(-40, 40, 100_001, dtype=np.float32)
+    found = njit(lambda x: np.array([draws.exp(value) for value in x]))(x)
+    np.testing.assert_allclose(found, np.exp(x.astype(float)), rtol=3e-7)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 63, 65), (300, 200, 130)])
+def test_sparse_products(shape):
+    rng = np.random.default_rng(0)
+    left = rng.normal(size=shape[:2]) * (rng.random(shape[:2]) < 0.6)
+    right = rng.normal(size=shape[1:])
+    product = jax.jit(calls.sparse_product, static_argnums=2)
+    np.testing.assert_allclose(product(left, right, False), left @ right, atol=1e-4)
+    np.testing.assert_allclose(product(left.T, right, True), left @ right, atol=1e-4)
+
+
+def wide_mix():
+    rng = np.random.default_rng(0)
+    parts = (bf.Spin, (70,)), (bf.Potts, (19, 5)), (bf.Binary, (33,))
+    layers = (bf.Joined(*(random_layer(kind, rng, shape) for kind, shape in parts)) for _ in "vh")
+    return Flat.of(random_rbm(*layers, scale=0.3)).astype(np.float32)
+
+
+@pytest.mark.parametrize("sweeps", [1, 31, 500])
+def test_mended_inputs_stay_those_of_the_state(sweeps):
+    machine = wide_mix()
+    start = machine.hidden.features(machine.hidden.sample(np.zeros((9, machine.hidden.size)), 0))
+    offsets = np.random.default_rng(0).normal(size=start.shape).astype(np.float32)
+    chains = jax.jit(advance)(machine, start, random_key(0), sweeps, None, offsets)
+    expected = np.asarray(chains.visible, float) @ machine.weights + offsets
+    np.testing.assert_allclose(chains.inputs, expected, atol=1e-4)
+
+
+def test_draws_do_not_depend_on_the_number_of_threads(monkeypatch):
+    machine = wide_mix()
+    start = machine.hidden.features(machine.hidden.sample(np.zeros((150, machine.hidden.size)), 0))
+    results = []
+    for cores in (1, 2, 7):
+        monkeypatch.setattr(calls, "_cores", lambda cores=cores: cores)
+        results.append(jax.jit(lambda *x: advance(*x))(machine, start, random_key(0), 20).visible)
+    assert np.array_equal(results[0], results[1])
+    assert np.array_equal(results[0], results[2])
