@@ -139,25 +139,21 @@ def glauber(phase: str) -> None:
         "dense set-up": lambda: built.update(J=dense_couplings(patterns)),
         "dense sweeps": lambda: ends.update(dense=dense()),
     }
-    a, b, c, d = race(jobs, rounds=2).values()
-    energy = {name: built["network"].energy(end) / 16384 for name, end in ends.items()}
-    rows = [
-        [
-            f"{phase}, Boltzfield",
-            *(f"{t:.3f} s" for t in (a, b, a + b)),
-            "1x",
-            f"{energy['ours']:.3f}",
-        ],
-        [f"{phase}, dense J", *(f"{t:.3f} s" for t in (c, d, c + d))]
-        + [f"{(c + d) / (a + b):.1f}x", f"{energy['dense']:.3f}"],
-    ]
+    ours, theirs = np.reshape(list(race(jobs, rounds=2).values()), (2, 2))
+
+    def row(name: str, times: np.ndarray, end: np.ndarray) -> list[str]:
+        parts = (f"{time:.3f} s" for time in (*times, times.sum()))
+        energy = built["network"].energy(end) / len(end)
+        return [f"{phase}, {name}", *parts, f"{times.sum() / ours.sum():.1f}x", f"{energy:.3f}"]
+
+    rows = [row("Boltzfield", ours, ends["ours"]), row("dense J", theirs, ends["dense"])]
     print_table(["200 sweeps", "set-up", "sweeps", "total", "ratio", "final energy"], rows)
 
 
 LARGE_RUN = """
 import resource, time, boltzfield as bf
 start = time.perf_counter()
-run = bf.simulate(N=100_000, P=10_000, T=0.5, mode="{mode}", samples=2, warmup=20, sweeps=30, seed=0)
+run = bf.simulate(100_000, 10_000, T=0.5, mode="{mode}", samples=4, warmup=20, sweeps=30, seed=0)
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 print(f"{{peak:.2f}} GB|{{time.perf_counter() - start:.0f}} s|{{run.m}}|{{run.theory.m:.5f}}")
 """

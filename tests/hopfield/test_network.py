@@ -133,7 +133,7 @@ def test_bits_as_patterns_are_pointed_out():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda net: bf.Hopfield([1, -1]), "a pattern a row"),
+        (lambda net: bf.Hopfield([1, -1]), "pattern a row"),
         (lambda net: bf.Hopfield([[1, np.nan]]), "finite"),
         (lambda net: bf.Hopfield([[1, 1]], field=[1, 2, 3]), "field"),
         (lambda net: net.recall([1, 1]), "rows of 3"),

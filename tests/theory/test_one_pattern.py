@@ -123,6 +123,14 @@ def test_the_curie_point_has_no_p():
     assert np.isnan(state.p)
 
 
+def test_rounding_about_the_curie_point_is_harmless():
+    T = 1 + np.arange(-100, 101)[:, None, None] * 2.0**-53
+    for branch in ("reached", "equilibrium"):
+        state = theory.solve(T, [[0], [1e-20], [0.1]], C=[0, 1], branch=branch)
+        assert np.abs(state.m).max() < 3e-7
+        assert np.isfinite(state.free_energy).all()
+
+
 def test_extreme_parameters_still_solve_the_equations():
     rng = np.random.default_rng(1)
     T, load, n, C = 10 ** rng.uniform(-12, 4, (4, 3000)) * (rng.random((4, 3000)) < 0.8)

@@ -51,10 +51,10 @@ def learn_archetypes(
     """
     table, rng = pattern_table("archetypes", archetypes), checks.generator(seed)
     data = noisy_examples(table, r, examples, rng)
-    layers = [data]
+    x, y = data, None
     if inputs is not None:
-        layers = np.hsplit(data, [checks.whole_number("inputs", inputs, 1, data.shape[1] - 1)])
-    defaults = {
+        x, y = np.hsplit(data, [checks.whole_number("inputs", inputs, 1, data.shape[1] - 1)])
+    defaults: dict[str, Any] = {
         "hidden": bf.Gaussian(np.zeros(len(table)), checks.positive_number("beta", beta)),
         "visible_type": "spin",
         "output_type": "spin",
@@ -62,7 +62,7 @@ def learn_archetypes(
         "method": "cd",
         "sweeps": 1,
     }
-    model = bf.train(*layers, seed=rng, **defaults | training).model
+    model = bf.train(x, y, seed=rng, **defaults | training).model
     found = unmix(model, seed=rng)
     overlap, aligned = subspace_overlap(model, table), align(model, table)
     return Recovery(model, data, overlap, aligned, found, matched_overlaps(found, table))

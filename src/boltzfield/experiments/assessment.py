@@ -127,9 +127,9 @@ def _overlaps_one_pattern(overlaps: np.ndarray, N: int, required: bool) -> Findi
     """At most one overlap may stand out from the noise; exactly one, if it is `required`."""
     limit = _largest_by_chance(overlaps.shape[1], N)
     count = np.count_nonzero(np.abs(overlaps) > limit, axis=1)
-    return (count == 1) if required else (count <= 1), (
-        f"probes overlap {count.min()} to {count.max()} patterns by more than chance ({limit:.2f})"
-    )
+    counts = " or ".join(map(str, np.unique(count)))
+    finding = f"a probe overlaps {counts} of the patterns by more than chance ({limit:.2f})"
+    return (count == 1) if required else (count <= 1), finding
 
 
 def _are_signs(patterns: np.ndarray) -> Finding:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boltzfield import theory
+from boltzfield import checks, theory
 from boltzfield.errors import ReliabilityWarning
 from boltzfield.experiments.simulation import simulate_grid
 
@@ -49,17 +49,18 @@ def overlap_against_temperature(
 
     The defaults take a second or two.
     """
+    counts = [round(load * checks.whole_number("N", N)) for load in loads]
+    loads = [count / N for count in counts]
     curves = _grid(load=loads, T=np.linspace(0, 2.6, 131))
     state = theory.solve(curves["T"], curves.load, n=1, C=1)
     curves = curves.assign(source="theory", m=state.m, replicon=state.replicon)
 
-    # One pattern more makes the load of the unmarked ones that of the curves.
-    counts = [round(load * N) + 1 for load in loads]
+    with_marked = [count + 1 for count in counts]  # The theory's load leaves that one out.
     temperatures = np.arange(1, 11) / 4
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ReliabilityWarning)  # The table says which points.
         points = simulate_grid(
-            N=N, P=counts, T=temperatures, warmup=50, sweeps=100, samples=samples, seed=seed
+            N=N, P=with_marked, T=temperatures, warmup=50, sweeps=100, samples=samples, seed=seed
         )
     points = points[["T", "m", "m_error", "replicon", "settled", "N", "samples"]]
     points = points.assign(source="simulation", load=np.repeat(loads, len(temperatures)))
@@ -90,7 +91,7 @@ def phase_lines() -> pd.DataFrame:
     }
     tip = theory.first_order(top, **weak)
     (lines["weak input", "crossover"],) = _contours([tip.m], np.linspace(top, 1, 101), 0.03, weak)
-    for line in _contours([0.9, 0.7, 0.5, 0.4], np.linspace(0, 3, 151), 3, full):
+    for line in _contours([0.9, 0.6, 0.4], np.linspace(0, 3, 151), 3, full):
         lines["full input", f"m = {line.m}"] = line
 
     cases = {"free": free, "weak input": weak, "full input": full}

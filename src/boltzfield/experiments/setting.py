@@ -24,7 +24,7 @@ class Setting:
 
     N: int
     P: int
-    K: int
+    K: int  # None is taken as N
     T: float
     mode: str = "clamped"
     flip: float = 0.0

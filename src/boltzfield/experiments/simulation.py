@@ -102,8 +102,8 @@ def simulate(
     - `dynamics` and `time_scale`, as in `Hopfield.recall`;
     - `warmup` (100) and `sweeps` (300): to discard, then to measure. At T = 0 chains run to rest.
     """
-    setting = Setting(N, P, N if K is None else K, T, mode, flip, **options)
-    return simulate_all([setting], samples, seed, workers)[0]
+    options |= {"N": N, "P": P, "K": K, "T": T, "mode": mode, "flip": flip}
+    return simulate_all([Setting(**options)], samples, seed, workers)[0]
 
 
 def simulate_grid(

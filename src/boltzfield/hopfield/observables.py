@@ -51,7 +51,7 @@ def pattern_table(name: str, values: ArrayLike) -> np.ndarray:
     table = checks.finite_numbers(name, values)
     if table.ndim != 2 or table.size == 0:
         raise InputError(
-            f"{name} must be a table with a pattern a row, but has shape {table.shape}"
+            f"{name} must be a table with a flattened pattern a row, but has shape {table.shape}"
         )
     return table
 
@@ -72,7 +72,7 @@ def spin_rows(name: str, values: ArrayLike, width: int, gaps: bool = False) -> n
     if not np.isnan(others).all():
         raise InputError(
             f"{name} must hold spins, +1 or -1, but holds {others[~np.isnan(others)][0]}; "
-            "turn bits x into spins with 2.0 * x - 1"
+            "use 2.0 * x - 1 for bits, or np.sign(x) for real numbers"
         )
     return spins
 

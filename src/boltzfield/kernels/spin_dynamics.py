@@ -67,9 +67,10 @@ def glauber_sweeps(network: Couplings, state: State, T: float, sweeps: int) -> N
             if T > 0:
                 _draw(uniform, state, chain, _FLIPS)
             moved = False
-            for first in order * run:
+            for k in range(len(order)):
+                first: int = order[k] * run
+                end = min(first + run, len(rows))
                 # Unsigned indices spare every access the test for a negative one.
-                end: int = min(first + run, len(rows))
                 for i in range(np.uint64(first), np.uint64(end)):
                     at_least = last_seen[i] - jolts
                     if held[i] or (at_least > 0 and not _flips(at_least, T, tie, uniform[i])):

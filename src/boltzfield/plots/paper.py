@@ -87,7 +87,7 @@ def draw_theory_against_simulation(ax: Axes, table: pd.DataFrame) -> None:
         "replica symmetry unstable": Line2D([], [], color="0.3", ls="--", mfc="white", **_DOT),
     }
     ax.set(xlabel="temperature $T$", ylabel="output overlap $m$")
-    ax.set(xlim=(0, table["T"].max()), ylim=(0.2, 1.03))
+    ax.set(xlim=(0, table["T"].max()), ylim=(table.m.min() - 0.15, 1.03))
     ax.add_artist(ax.legend(loc="upper right", frameon=False, fontsize="small"))
     ax.legend(keys.values(), keys, loc="lower left", frameon=False, fontsize="small")
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from boltzfield import checks
 from boltzfield.theory.curves import Curves, Piece, field_averages
 from boltzfield.theory.one_pattern import BRANCHES, describe, solve_effective
-from boltzfield.theory.parameters import Effective, effective, shaped
+from boltzfield.theory.parameters import Effective, effective, require_room, shaped
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,11 @@ def almeida_thouless(
 
     # Heating can lose the branch before the replicon turns, so a scan brackets the crossing.
     # Above 1 + √λ every branch is stable; at small loads the line is exponentially low.
-    ladder = np.log1p(np.sqrt(point.load))[:, None] + np.r_[-650, np.linspace(-6, 0.01, 200)]
+    rungs = np.r_[-650, np.linspace(-6, 0.01, 200)]
+    require_room((*shape, len(rungs)))
+    ladder = np.log1p(np.sqrt(point.load))[:, None] + rungs
     owners = np.arange(len(ladder))
-    scan = replicon(point.take(owners.repeat(ladder.shape[1])), ladder.ravel())
+    scan = replicon(point.take(owners.repeat(len(rungs))), ladder.ravel())
     scan = scan.reshape(ladder.shape)
     rung = np.argmax((scan[:, :-1] < 0) & ~(scan[:, 1:] < 0), axis=1)
     low, high = ladder[owners, rung], ladder[owners, rung + 1]

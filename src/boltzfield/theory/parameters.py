@@ -10,7 +10,7 @@ from boltzfield.errors import InputError
 
 MODES = ("clamped", "free")
 
-_BYTES_PER_POINT = 600
+_BYTES_PER_POINT = 800
 # Squares and products of the parameters must stay within float64.
 _LARGEST = 1e60
 
@@ -40,8 +40,7 @@ def effective(
     except ValueError:
         shapes = ", ".join(f"{name} {a.shape}" for name, a in zip(named, arrays, strict=True))
         raise InputError(f"the parameters must broadcast together, but have {shapes}") from None
-    size = _BYTES_PER_POINT * np.prod(shape, dtype=float)
-    checks.fits_in_memory(f"a grid of shape {shape}", size, "use fewer points")
+    require_room(shape)
 
     T, load, n, C, kappa = (np.broadcast_to(array, shape).ravel() for array in arrays)
     free = (kappa == 0) | (mode == "free")
@@ -51,7 +50,15 @@ def effective(
             "leave them at 0"
         )
     scale = kappa + free
+    checks.real_number("kappa", scale.min(initial=1), minimum=1 / _LARGEST)
+    # A grid of temperatures can miss the Curie point by rounding, closer than χ can resolve.
+    T = np.where(np.abs(T - scale) < 4e-15 * scale, scale, T)
     return Effective(T / scale, load / scale, n / scale, C / scale, scale), shape
+
+
+def require_room(shape: tuple[int, ...]) -> None:
+    size = _BYTES_PER_POINT * np.prod(shape, dtype=float)
+    checks.fits_in_memory(f"solving on a grid of shape {shape}", size, "use fewer points")
 
 
 def require_one_point(shape: tuple[int, ...], remedy: str) -> None:
