@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 from harness import assert_follows
-from scipy.special import logsumexp
+from scipy import optimize, stats
+from scipy.special import logsumexp, softmax
 
 import boltzfield as bf
 
@@ -126,3 +127,19 @@ def _cells(layer, states):
             else:
                 cells = cells * len(EDGES) + np.searchsorted(EDGES[1:-1], column, side="right")
     return cells
+
+
+def two_modes(size, share=0.8, beta=2.0):
+    """A Curie-Weiss magnet whose positive mode has the given share; its ln Z; and its law of Σv.
+
+    The hidden layer is one Gaussian unit, so no sampler can enumerate it.
+    """
+    totals = np.arange(-size, size + 1, 2)
+    log_counts = stats.binom.logpmf(np.arange(size + 1), size, 0.5) + size * np.log(2)
+
+    def log_law(field):
+        return log_counts + field * totals + beta * totals**2 / (2 * size) + np.log(2 * np.pi) / 2
+
+    field = optimize.brentq(lambda f: softmax(log_law(f))[totals > 0].sum() - share, -1, 1)
+    rbm = bf.HopfieldRBM(np.full(size, field), np.full((size, 1), np.sqrt(beta / size)))
+    return rbm, logsumexp(log_law(field)), softmax(log_law(field))

@@ -1,5 +1,6 @@
 from . import experiments as experiments
 from . import hopfield as hopfield
+from . import plots as plots
 from . import theory as theory
 from .errors import InputError as InputError
 from .errors import ReliabilityWarning as ReliabilityWarning
@@ -8,6 +9,9 @@ from .experiments import simulate as simulate
 from .experiments import simulate_grid as simulate_grid
 from .hopfield import Hopfield as Hopfield
 from .inference.impute import impute as impute
+from .inference.likelihood import log_likelihood as log_likelihood
+from .inference.likelihood import log_pseudolikelihood as log_pseudolikelihood
+from .inference.partition import log_partition as log_partition
 from .inference.predict import predict as predict
 from .layers import Binary as Binary
 from .layers import Gaussian as Gaussian

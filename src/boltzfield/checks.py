@@ -72,7 +72,8 @@ def fits_in_memory(what: str, size: float, remedy: str) -> None:
 def generator(seed: Any) -> np.random.Generator:
     """The source of all randomness of one call. `None` draws fresh entropy."""
     if seed is not None and not isinstance(seed, np.random.Generator | np.random.SeedSequence):
-        whole_number("seed", seed, minimum=0)
+        # Users make their data with default_rng(seed) too, and draws must not repeat that stream.
+        seed = [whole_number("seed", seed, minimum=0), 0xB0172]
     return np.random.default_rng(seed)
 
 

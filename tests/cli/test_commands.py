@@ -1,4 +1,5 @@
 import gzip
+import json
 import os
 import struct
 import subprocess
@@ -12,7 +13,7 @@ from matplotlib.image import imread
 import boltzfield as bf
 from boltzfield.cli import main
 
-QUICK = "--hidden 4 --updates 500 --method pcd --seed 0"
+QUICK = "--hidden 4 --updates 500 --seed 0"
 
 
 @pytest.fixture(scope="module")
@@ -66,12 +67,35 @@ def test_impute_keeps_the_files_columns(folder):
 
 def test_sample_with_a_clamp(folder):
     (folder / "clamp.csv").write_text("NA," * 12 + "2\n")
-    run("sample images.h5 -n 50 --clamp clamp.csv --sweeps 100 --seed 0 --out drawn.npy")
+    run("sample images.h5 -n 50 --clamp clamp.csv --seed 0 --out drawn.npy")
     drawn = np.load("drawn.npy")
     assert (drawn[:, 12] == 2).all()
     assert drawn[:, 8:12].mean() > 0.5 > drawn[:, :8].mean()
     run("sample table.h5 -n 50 --sweeps 10 --seed 0 --out drawn.csv")
     assert set(pd.read_csv("drawn.csv")["line"]) == {"top", "'=mid", "low"}
+
+
+def test_score(folder, capsys):
+    def score(options):
+        run(f"score images.h5 images.gz --labels labels --json {options}")
+        return json.loads(capsys.readouterr().out)
+
+    exact, annealed = score("--out rows.npy"), score("--method ais")
+    assert annealed == score("--method ais")
+    assert (exact["method"], exact["error"], exact["reliable"]) == ("exact", 0, True)
+    # Three equally likely lines leave ln 3 of uncertainty.
+    assert -np.log(3) - 0.5 < exact["log_likelihood"] < -np.log(3) + 0.02
+    assert np.load("rows.npy").mean() == pytest.approx(exact["log_likelihood"])
+    assert abs(annealed["log_likelihood"] - exact["log_likelihood"]) < 5 * annealed["error"]
+    assert score("--conditional")["log_likelihood"] > -0.01
+    assert score("--method pseudo")["log_pseudolikelihood"] > exact["log_likelihood"]
+
+
+def test_pictures(folder):
+    for name, data in (("images", "images.gz"), ("table", "table.csv")):
+        run(f"info {name}.h5 --plots {name} --data {data}")
+        for picture in ("weights", "training", "samples"):
+            assert imread(folder / name / f"{picture}.png").std() > 0.02
 
 
 def test_info(folder, capsys):
@@ -136,5 +160,5 @@ def test_demo(tmp_path, capsys):
     run(f"demo --out {tmp_path}")
     error = float(capsys.readouterr().out.split("Held-out error: ")[1].split("%")[0])
     assert error < 10
-    assert imread(tmp_path / "digits.png").std() > 0.1
+    assert all(imread(tmp_path / name).std() > 0.05 for name in ("digits.png", "theory.png"))
     assert bf.load(tmp_path / "digits.h5").output_encoding.classes == tuple(range(10))

@@ -13,8 +13,9 @@ from boltzfield.data.encoding import Encoding, Threshold
 
 
 def assert_same(found, model):
-    assert jax.tree.structure(found.unchecked(base=None)) == jax.tree.structure(model.unchecked(base=None))  # fmt: skip
-    pairs = zip(*(jax.tree.leaves((m, m.base)) for m in (found, model)), strict=True)
+    shapes = [jax.tree.structure((m.unchecked(ladder=()), m.ladder)) for m in (found, model)]
+    assert shapes[0] == shapes[1]
+    pairs = zip(*(jax.tree.leaves((m, m.ladder)) for m in (found, model)), strict=True)
     for a, b in pairs:
         np.testing.assert_array_equal(a, b, strict=True)
 
@@ -30,7 +31,7 @@ def machine():
         np.ones(2),
         encoding=Encoding(tuple(f"é{i}" for i in range(20_000)), None, Threshold(1.5, 0, 3, False)),
         output_encoding=Encoding(classes=("=a", "β")),
-        base=bf.Joined(inputs, layers[2]),
+        ladder=(random_rbm(bf.Joined(inputs, layers[2]), layers[1]),),
     )
 
 

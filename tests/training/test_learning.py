@@ -64,7 +64,7 @@ def test_every_type_learns_on_each_side(visible, hidden, method):
     # A real hidden unit has a scale of its own, so its law comes from the model's free energy.
     points = exact.visible
     log_law = points.log_weights + points.energies - model.free_energy(points.states)
-    unrelated = bf.RBM(model.base, bf.Binary([0.0]), np.zeros((model.base.size, 1)))
+    unrelated = bf.RBM(model.ladder[0].visible, bf.Binary([0.0]), np.zeros((model.visible.size, 1)))
     assert stats.entropy(law, np.exp(log_law - log_law.max())) < 0.1 * divergence(law, unrelated)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import boltzfield as bf
-from boltzfield.cli.setup import Seed, start_jax
+from boltzfield.cli.setup import Seed, save_figure, start_jax
 
 commands = typer.Typer()
 
@@ -20,14 +20,16 @@ def demo(
     ),
     seed: Seed = 0,
 ) -> None:
-    """Learn scikit-learn's 8 x 8 digits, then classify, complete and dream up digits."""
+    """Learn, classify, complete and dream up 8 x 8 digits; then check theory by simulation."""
     import numpy as np
     from matplotlib.figure import Figure
     from sklearn.datasets import load_digits
 
     from boltzfield.checks import generator
-    from boltzfield.files import replacing, writable_folder
+    from boltzfield.experiments.paper import overlap_against_temperature
+    from boltzfield.files import writable_folder
     from boltzfield.plots.images import draw_image_rows
+    from boltzfield.plots.paper import draw_theory_against_simulation
 
     folder, rng = writable_folder(out), generator(seed)
     start_jax()
@@ -58,6 +60,10 @@ def demo(
     ]
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     draw_image_rows(figure, rows)
-    with replacing(folder / "digits.png") as draft:
-        figure.savefig(draft, dpi=150)
-    print(f"Saved {folder / 'digits.png'} and {folder / 'digits.h5'}.")
+    save_figure(figure, folder / "digits.png")
+
+    print("Simulating the retrieval of random patterns, beside the replica theory...")
+    figure = Figure(figsize=(5.5, 3.8), layout="constrained")
+    draw_theory_against_simulation(figure.subplots(), overlap_against_temperature(seed=seed))
+    save_figure(figure, folder / "theory.png")
+    print(f"Saved digits.png, theory.png and digits.h5 in {folder}.")

@@ -1,5 +1,6 @@
 """The `train` command."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,8 +34,10 @@ def train(
     weights: Annotated[Path | None, Option(help="A file with a weight for each row.")] = None,
     init: Annotated[Path | None, Option(help="A model to go on from, with its layers.")] = None,
     method: Annotated[str, Option(help="auto, pcd or cd.")] = "auto",
-    updates: Annotated[int | None, Option(help="By default, set from the data's size.")] = None,
-    batch_size: Annotated[int, Option(help="Rows for each update.")] = 100,
+    updates: Annotated[
+        int | None, Option(help="At most; by default, from the data's size.")
+    ] = None,
+    batch_size: Annotated[int | None, Option(help="Rows for each update.")] = None,
     sweeps: Annotated[int | None, Option(help="Gibbs sweeps for each update.")] = None,
     learning_rate: Annotated[float | None, Option(help="The top of the schedule.")] = None,
     objective: Annotated[
@@ -46,6 +49,7 @@ def train(
     l1: Annotated[float, Option(help="The L1 penalty on the weights.")] = 0.0,
     l2: Annotated[float, Option(help="The L2 penalty.")] = 0.0,
     squared_l1: Annotated[float, Option(help="The squared-L1 penalty.")] = 0.0,
+    held_out: Annotated[float | None, Option(help="The share of rows to judge by.")] = None,
     seed: Seed = None,
 ) -> None:
     """Learn a machine from DATA: three layers with --labels or --target, otherwise two."""
@@ -74,11 +78,20 @@ def train(
         batch_size=batch_size,
         sweeps=sweeps,
         learning_rate=learning_rate,
-        settings=bf.Settings(objective=share, fixed=fix or (), l1=l1, l2=l2, squared_l1=squared_l1),
+        settings=bf.Settings(
+            objective=share, fixed=fix or (), l1=l1, l2=l2, squared_l1=squared_l1, held_out=held_out
+        ),
     )
     bf.save(run.model, out)
-    print(f"Trained {run.model} on {len(x):,} rows in {run.history['update'][-1]:,} updates.")
-    print(f"Saved {out}.")
+    for event in run.events:
+        print(f"At {event}.")
+    print(f"Trained {run.model} on {len(x):,} rows: {training_summary(run.history)}. Saved {out}.")
+
+
+def training_summary(history: Any) -> str:
+    summary = f"{history['update'][-1]:,} updates"
+    scores = [score for score in history.get("held_out", ()) if not math.isnan(score)]
+    return f"{summary}, best held-out score {max(scores):.3f}" if scores else summary
 
 
 def _inputs_and_outputs(data: Path, labels: Path | None, targets: list[str] | None) -> Any:

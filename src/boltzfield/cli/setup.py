@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from boltzfield.errors import InputError
+from boltzfield.files import replacing
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `train`.")]
 DataFile = Annotated[
@@ -18,6 +19,7 @@ DataFile = Annotated[
 ]
 OutFile = Annotated[Path, typer.Option("--out", help="A .csv, .npy, .npz or .idx file, or .gz.")]
 Seed = Annotated[int | None, typer.Option(help="Makes the run repeatable.")]
+FixedSeed = Annotated[int, typer.Option(help="For whatever needs sampling.")]
 Sweeps = Annotated[int | None, typer.Option(help="Gibbs sweeps for each chain.")]
 
 
@@ -27,7 +29,7 @@ def start_jax() -> None:
     import platformdirs
 
     folder = platformdirs.user_cache_path("boltzfield") / "jax"
-    if jax.config.jax_compilation_cache_dir is None and _can_make(folder):
+    if jax.config.values["jax_compilation_cache_dir"] is None and _can_make(folder):
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
@@ -36,6 +38,11 @@ def check_apart(out: Path, *inputs: Path | None) -> None:
     for path in inputs:
         if path and path.exists() and out.exists() and out.samefile(path):
             raise InputError(f"--out would overwrite the input {path}; choose another name")
+
+
+def save_figure(figure: Any, path: Path) -> None:
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=150)
 
 
 def _can_make(folder: Path) -> bool:

@@ -8,6 +8,7 @@ from boltzfield import checks
 from boltzfield.data.encoding import column_names
 from boltzfield.inference.conditional import conditional
 from boltzfield.models import Model, ThreeLayerRBM, rows
+from boltzfield.sampling.prepared import Prepared
 from boltzfield.sampling.sample import sample
 
 
@@ -51,7 +52,10 @@ def impute(
         if fill == "sample":
             filled = sample(model, len(whole), sweeps, clamp=whole, seed=seed).visible
         else:
-            law = conditional(model.free(), states[open_rows], 0, seed, method, sweeps)
+            prepared = Prepared.of(model)
+            law = conditional(
+                prepared, prepared.frame.states(states[open_rows]), 0, seed, method, sweeps
+            )
             filled = rows.visible_values(law.best(modes=fill == "best"), model, like=whole)
         result[gaps] = filled.reshape(len(whole), -1)[:, : given.shape[1]][gaps[open_rows]]
     return result.reshape(x.shape)

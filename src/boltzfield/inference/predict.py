@@ -9,6 +9,7 @@ import numpy as np
 from boltzfield.errors import InputError
 from boltzfield.inference.conditional import Conditional, conditional
 from boltzfield.models import ThreeLayerRBM, rows
+from boltzfield.sampling.prepared import Prepared
 from boltzfield.sampling.sample import as_states
 
 
@@ -54,16 +55,15 @@ def predict(
     x, single = rows.as_rows("x", machine.encoding.in_order("x", x), machine.input.state_shape)
     inputs = rows.encoded("x", x, machine.input, machine.encoding)
     states = np.hstack([inputs, np.full((len(x), output.sites), np.nan, np.float32)])
-    law = conditional(machine.free(), states, len(machine.input.parts), seed, method, sweeps)
+    prepared, first_output = Prepared.of(machine), len(machine.input.parts)
+    law = conditional(prepared, prepared.frame.states(states), first_output, seed, method, sweeps)
 
     values = encoding.decode(as_states(output, law.best()))
     probabilities, error = (array.reshape(-1, *output.shape) for array in _probabilities(law))
     arrays = values, probabilities if any(part.discrete for part in output.parts) else None, error
-    return Prediction(
-        *(jax.tree.map(lambda array: array[0], arrays) if single else arrays),
-        method="exact" if law.exact else "sampling",
-        classes=None if encoding.classes is None else np.array(encoding.classes),
-    )
+    values, chances, error = jax.tree.map(lambda array: array[0], arrays) if single else arrays
+    classes = None if encoding.classes is None else np.array(encoding.classes)
+    return Prediction(values, chances, error, "exact" if law.exact else "sampling", classes)
 
 
 def _probabilities(law: Conditional) -> tuple[np.ndarray, np.ndarray]:

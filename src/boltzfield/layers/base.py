@@ -227,6 +227,16 @@ class Units(Layer):
         scaled = {name: x * unit ** self.POWERS[role(name)] for name, x in vars(self).items()}
         return self.unchecked(**scaled)
 
+    def tempered(self, beta: float) -> Self:
+        """The units whose energy is β times this one."""
+        energetic = (name for name in vars(self) if self.POWERS[role(name)])
+        return self.unchecked(**{name: beta * getattr(self, name) for name in energetic})
+
+    def natural(self) -> "Units":
+        """The same units, in parameters in which the energy is linear."""
+        curvatures = {name: abs(x) for name, x in vars(self).items() if role(name) == "gamma"}
+        return self.unchecked(**curvatures)
+
     def potential(self, features: Array) -> Array:
         return self._energies(features).sum(range(-len(self.shape), 0))
 

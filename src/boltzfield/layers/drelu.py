@@ -37,6 +37,9 @@ class TwoSided(Units):
     def curvatures(self) -> tuple[Values, Values]:
         return self._sides()[2:]
 
+    def natural(self) -> "dReLU":
+        return dReLU(*self._sides())
+
     def draw(self, key: Array, inputs: Array) -> Array:
         side_key, size_key = jax.random.split(key)
         up = open_uniform(side_key, inputs.shape, inputs.dtype) < sigmoid(self._logits(inputs))
@@ -96,7 +99,7 @@ class dReLU(TwoSided):
     gamma_neg: Values
 
     @property
-    def theta(self) -> Values:  # type: ignore[override]
+    def theta(self) -> Values:
         """The θ of the equivalent pReLU."""
         return self.to(xReLU).theta
 
@@ -146,7 +149,9 @@ class xReLU(TwoSided):
         return cls(*_gathered(theta_pos, theta_neg, a, b), (b - a) / (2 * smaller))
 
 
-def _spread(layer: pReLU | xReLU, up: Values, down: Values) -> tuple[Values, Values, Values, Values]:
+def _spread(
+    layer: pReLU | xReLU, up: Values, down: Values
+) -> tuple[Values, Values, Values, Values]:
     theta, gamma, delta = layer.theta, abs(layer.gamma), layer.delta
     return theta + delta * up, theta - delta * down, gamma * up, gamma * down
 

@@ -43,7 +43,7 @@ class Joined(Layer):
         return (sum(part.sites for part in self.parts),)
 
     @property
-    def theta(self) -> Values:  # type: ignore[override]
+    def theta(self) -> Values:
         return self.per_feature(lambda part: part.theta)
 
     def per_feature(self, value: Callable[[Units], Any]) -> Values:
@@ -63,6 +63,9 @@ class Joined(Layer):
             yield part, values[..., start:end].reshape(values.shape[:-1] + own)
             start = end
 
+    def each(self, function: Callable[[Units], Units]) -> Self:
+        return self.unchecked(layers=tuple(map(function, self.parts)))
+
     def map(self, function: Callable[[Units, Values], Units], values: Values) -> Self:
         """The layer of function(part, its share of the flat `values`)."""
         return self.unchecked(layers=tuple(function(*pair) for pair in self.split(values)))
@@ -76,10 +79,10 @@ class Joined(Layer):
         return self._join([p.features(x) for p, x in self.split(states, "state_shape")], states)
 
     def states(self, features: Array) -> Array:
-        return self._each("states", features)
+        return self._apply("states", features)
 
     def potential(self, features: Array) -> Array:
-        return sum((part.potential(x) for part, x in self.split(features)), jnp.zeros((), self.dtype))
+        return jnp.stack([part.potential(x) for part, x in self.split(features)]).sum(0)
 
     def draw(self, key: Array, inputs: Array) -> Array:
         pairs = zip(jax.random.split(key, len(self.parts)), self.split(inputs), strict=True)
@@ -89,18 +92,18 @@ class Joined(Layer):
         return self.map(Units.shifted, inputs)
 
     def _cgf(self, inputs: Array) -> Array:
-        return self._each("_cgf", inputs)
+        return self._apply("_cgf", inputs)
 
     def _mean(self, inputs: Array) -> Array:
-        return self._each("_mean", inputs)
+        return self._apply("_mean", inputs)
 
     def _var(self, inputs: Array) -> Array:
-        return self._each("_var", inputs)
+        return self._apply("_var", inputs)
 
     def _mode(self, inputs: Array) -> Array:
-        return self._each("_mode", inputs)
+        return self._apply("_mode", inputs)
 
-    def _each(self, method: str, values: Array) -> Array:
+    def _apply(self, method: str, values: Array) -> Array:
         return self._join([getattr(part, method)(x) for part, x in self.split(values)], values)
 
     def _join(self, pieces: list[Array], like: Array) -> Array:

@@ -26,6 +26,17 @@ class Flat(NamedTuple):
     def astype(self, dtype: Any) -> Self:
         return jax.tree.map(lambda leaf: np.asarray(leaf, dtype), self)
 
+    def mirrored(self) -> Self:
+        return type(self)(self.hidden, self.visible, self.weights.T)
+
+    def natural(self) -> Self:
+        visible, hidden = (layer.each(lambda part: part.natural()) for layer in self[:2])
+        return type(self)(visible, hidden, self.weights)
+
+    def tempered(self, beta: float) -> Self:
+        visible, hidden = (layer.each(lambda part: part.tempered(beta)) for layer in self[:2])
+        return type(self)(visible, hidden, beta * self.weights)
+
     @property
     def on_kernels(self) -> bool:
         """Whether the CPU kernels can serve this machine."""

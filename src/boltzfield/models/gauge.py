@@ -48,6 +48,15 @@ class Frame(NamedTuple):
     def values(self, states: np.ndarray) -> np.ndarray:
         return states if self.changes_nothing else self.origin + self.unit * states
 
+    def log_z_shift(self, layer: Joined) -> float:
+        """What ln Z of a machine with this visible layer exceeds that of its image by."""
+        if self.changes_nothing:
+            return 0.0
+        origin = self.origin[layer.site_of_feature]
+        # Only Gaussian units have an origin other than 0, and every energy is 0 at 0.
+        gamma = layer.per_feature(lambda p: abs(p.gamma) if isinstance(p, Gaussian) else 0)
+        return float(np.log(self.unit).sum() + origin @ (layer.theta - gamma * origin / 2))
+
     def layer(self, layer: Joined) -> Joined:
         """The same layer, over states in place of values."""
         if self.changes_nothing:

@@ -10,6 +10,7 @@ from boltzfield.boundary import STATIC, Tree, Values, dot
 from boltzfield.data.encoding import Encoding
 from boltzfield.errors import InputError
 from boltzfield.layers import Joined, Layer
+from boltzfield.models.history import History
 from boltzfield.models.stability import check_normalisable
 
 
@@ -19,8 +20,9 @@ class RBM(Tree):
 
     `weights` has the shape visible.shape + hidden.shape, or is flattened to two axes.
     Methods take the states of units. A trained machine also carries the `encoding` of its data,
-    which `sample`, `impute` and the commands apply, and a `base` layer of independent units with
-    the data's means, from which chains start.
+    which `sample`, `impute` and the commands apply, and a `ladder` of machines that training
+    passed through. Chains start from the first, which has no weights, and temper along the rest.
+    `history` is that of the training.
     """
 
     visible: Layer
@@ -28,7 +30,8 @@ class RBM(Tree):
     weights: Values
     _: KW_ONLY
     encoding: Encoding = field(default=Encoding(), metadata=STATIC)
-    base: Layer | None = field(default=None, metadata=STATIC)
+    ladder: tuple["RBM", ...] = field(default=(), metadata=STATIC)
+    history: History | None = field(default=None, metadata=STATIC)
 
     def __post_init__(self) -> None:
         weights = checked_weights("weights", self.weights, self.visible, self.hidden)
@@ -71,13 +74,13 @@ class RBM(Tree):
 
     def _bare(self) -> Self:
         # Static fields are part of what JAX compiles for.
-        return self.unchecked(weights=self.matrix, encoding=Encoding(), base=None)
+        return self.unchecked(weights=self.matrix, encoding=Encoding(), ladder=(), history=None)
 
 
 def checked_weights(name: str, weights: Any, visible: Layer, hidden: Layer) -> Values:
     for layer in (visible, hidden):
         if not isinstance(layer, Layer):
-            raise InputError(f"a machine is made of layers such as Binary(theta), not {type(layer)}")
+            raise InputError(f"a machine is made of layers like Binary(theta), not {type(layer)}")
     weights = boundary.parameter(name, weights)
     shapes = dict.fromkeys([visible.shape + hidden.shape, (visible.size, hidden.size)])
     if (shape := getattr(weights, "shape", ())) not in shapes:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from boltzfield import boundary, checks
-from boltzfield.data.encoding import Encoding, positions
+from boltzfield.data.encoding import Encoding, column_names, positions
 from boltzfield.errors import InputError
 from boltzfield.layers import Layer
 from boltzfield.models.three_layer import Model, ThreeLayerRBM
@@ -39,12 +39,17 @@ def encoded(name: str, rows: np.ndarray, layer: Layer, encoding: Encoding) -> np
     return states
 
 
+def checked_model(model: Any, name: str = "the model") -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"{name} must be an RBM or a ThreeLayerRBM, not {type(model).__name__}")
+    return model
+
+
 def visible_shape(model: Model) -> tuple[int, ...]:
     """The shape of one row over all visible units: for three layers, inputs and then outputs."""
+    model = checked_model(model)
     if isinstance(model, ThreeLayerRBM):
         return (model.input.sites + model.output.sites,)
-    if not isinstance(model, Model):
-        raise InputError(f"the model must be an RBM or a ThreeLayerRBM, not {type(model).__name__}")
     return model.visible.state_shape
 
 
@@ -79,6 +84,33 @@ def visible_states(name: str, rows: np.ndarray, model: Model) -> np.ndarray:
             encoded(f"the output part of {name}", outputs, model.output, _numeric(model)),
         ]
     )
+
+
+def joint_states(model: Model, x: Any, y: Any) -> np.ndarray:
+    """Checked states of all visible units. Without `y`, `x` may hold the outputs too."""
+    shape = visible_shape(model)
+    if not isinstance(model, ThreeLayerRBM):
+        if y is not None:
+            raise InputError("this model has no output layer for y; leave it out")
+        return layer_states("x", x, model.visible, model.encoding)
+    if y is None and np.shape(x)[-1:] == shape and not column_names(x):
+        return visible_states("x", as_rows("x", x, shape)[0], model)
+    inputs = layer_states("x", x, model.input, model.encoding)
+    if y is None:
+        return np.hstack([inputs, np.full((len(inputs), model.output.sites), np.nan, np.float32)])
+    outputs = layer_states("y", y, model.output, model.output_encoding)
+    check_paired(inputs, outputs)
+    return np.hstack([inputs, outputs])
+
+
+def layer_states(name: str, values: Any, layer: Layer, encoding: Encoding) -> np.ndarray:
+    rows, _ = as_rows(name, encoding.in_order(name, values), layer.state_shape)
+    return encoded(name, rows, layer, encoding)
+
+
+def check_paired(inputs: np.ndarray, outputs: np.ndarray) -> None:
+    if len(inputs) != len(outputs):
+        raise InputError(f"x has {len(inputs)} rows and y has {len(outputs)}; give one y per row")
 
 
 def visible_values(states: np.ndarray, model: Model, like: np.ndarray | None = None) -> np.ndarray:

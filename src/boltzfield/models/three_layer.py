@@ -12,6 +12,7 @@ from boltzfield.boundary import STATIC, Tree, Values, dot
 from boltzfield.data.encoding import Encoding
 from boltzfield.errors import InputError
 from boltzfield.layers import Gaussian, Joined, Layer, Spin
+from boltzfield.models.history import History
 from boltzfield.models.rbm import RBM, checked_weights, describe, flat_features
 
 
@@ -20,7 +21,7 @@ class ThreeLayerRBM(Tree):
     """E = U_in(x) + U_h(h) + U_out(y) − xᵀ·input_weights·h − yᵀ·output_weights·h.
 
     Each array of weights has its own layer's axes first, and the hidden layer's last.
-    `encoding`, `output_encoding` and `base` (over inputs and outputs) are as for an `RBM`.
+    The encodings, `ladder` (of free machines) and `history` are as for an `RBM`.
     """
 
     input: Layer
@@ -31,7 +32,8 @@ class ThreeLayerRBM(Tree):
     _: KW_ONLY
     encoding: Encoding = field(default=Encoding(), metadata=STATIC)
     output_encoding: Encoding = field(default=Encoding(), metadata=STATIC)
-    base: Layer | None = field(default=None, metadata=STATIC)
+    ladder: tuple[RBM, ...] = field(default=(), metadata=STATIC)
+    history: History | None = field(default=None, metadata=STATIC)
 
     def __post_init__(self) -> None:
         weights = {
@@ -43,7 +45,8 @@ class ThreeLayerRBM(Tree):
         self.free()  # Refuses unbounded layers that have no joint distribution.
 
     def __repr__(self) -> str:
-        layers = (f"{name}: {describe(getattr(self, name))}" for name in ("input", "hidden", "output"))
+        names = "input", "hidden", "output"
+        layers = (f"{name}: {describe(getattr(self, name))}" for name in names)
         return f"ThreeLayerRBM({'; '.join(layers)})"
 
     @classmethod
@@ -70,9 +73,11 @@ class ThreeLayerRBM(Tree):
 
     def free(self) -> RBM:
         """The machine whose visible layer is the inputs and then the outputs, joined."""
-        blocks = [w.reshape(-1, self.hidden.size) for w in (self.input_weights, self.output_weights)]
+        blocks = [
+            w.reshape(-1, self.hidden.size) for w in (self.input_weights, self.output_weights)
+        ]
         weights = (jnp if boundary.traced(self) else np).concatenate(blocks)
-        return RBM(Joined(self.input, self.output), self.hidden, weights, base=self.base)
+        return RBM(Joined(self.input, self.output), self.hidden, weights, ladder=self.ladder)
 
     def clamp(self, x: Any) -> RBM:
         """The machine over the outputs, given one row of input states."""
@@ -80,7 +85,9 @@ class ThreeLayerRBM(Tree):
         if x.size != self.input.sites:
             raise InputError(f"clamp takes one row, but x has the shape {x.shape}; use predict")
         row = x.reshape(self.input.state_shape)
-        inputs = boundary.evaluate(_hidden_inputs, self.unchecked(base=None), (row, axes))
+        inputs = boundary.evaluate(
+            _hidden_inputs, self.unchecked(ladder=(), history=None), (row, axes)
+        )
         hidden = self.hidden.shifted(inputs.reshape(self.hidden.shape))
         return RBM(self.output, hidden, self.output_weights, encoding=self.output_encoding)
 

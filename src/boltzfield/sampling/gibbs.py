@@ -50,6 +50,17 @@ def advance(
     return jax.lax.fori_loop(0, sweeps, sweep, Chains(blank, hidden, hidden))
 
 
+def sweep_cost(machine: Flat) -> int:
+    """Roughly the work of one chain's sweep. A core does about 2³⁶ of these units in a second."""
+    layers = machine.visible, machine.hidden
+    if all(layer.discrete for layer in layers):
+        return machine.weights.size + 100 * (machine.visible.size + machine.hidden.size + 100)
+    draws = (
+        p.size * (200 if p.discrete else 400 * len(p.parameters)) for x in layers for p in x.parts
+    )
+    return 2 * machine.weights.size + sum(draws) + 2000
+
+
 def clamped(features: Array, clamp: Array | None) -> Array:
     return features if clamp is None else jnp.where(jnp.isnan(clamp), features, clamp)
 

@@ -1,41 +1,70 @@
 """A user's model, made ready for sampling."""
 
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import jax
-import jax.numpy as jnp
-from jax import Array
+import numpy as np
 
+from boltzfield.boundary import random_key
 from boltzfield.layers import Joined
-from boltzfield.models import RBM
+from boltzfield.models import Model
 from boltzfield.models.flat import Flat
 from boltzfield.models.gauge import Frame
-from boltzfield.sampling.gibbs import Chains, clamped, start_chains
+from boltzfield.models.independent import uncoupled
+from boltzfield.models.rows import checked_model
+from boltzfield.sampling import annealing
+from boltzfield.sampling.mixture import path_from_modes
+from boltzfield.sampling.path import Path
+from boltzfield.sampling.scouts import MeanField
+
+_TRIAL_CHAINS, _TRIAL_SCHEDULE = 256, annealing.Schedule(np.linspace(0, 1, 5), 32)
 
 
-class Prepared(NamedTuple):
+@dataclass(frozen=True)
+class Prepared:
+    """A machine and its ladder, in a frame where float32 loses nothing to the user's scale."""
+
     machine: Flat
-    base: Joined
+    ladder: tuple[Flat, ...]
+    frame: Frame
 
-    def fresh_chains(
-        self, count: int, key: Array, clamp: Array | None = None, offsets: Array | None = None
-    ) -> Chains:
-        """Chains whose free visible units are independent draws from the base."""
-        visible_key, hidden_key = jax.random.split(key)
-        visible = self.base.draw(visible_key, jnp.zeros((count, self.base.size), self.base.dtype))
-        return start_chains(self.machine, clamped(visible, clamp), hidden_key, offsets)
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        rbm = checked_model(model).free()
+        frame = Frame.natural(Joined(rbm.visible))
+        machine, *ladder = (frame.machine(Flat.of(one)) for one in (rbm, *rbm.ladder))
+        return cls(machine, tuple(ladder), frame)
 
-    def divided(self, parts: int) -> tuple[Flat, Self]:
-        """As `Flat.divided`, for sampling the second machine."""
-        head, tail = self.machine.divided(parts)
-        return head, type(self)(tail, self.base.unchecked(layers=self.base.parts[parts:]))
+    @property
+    def base(self) -> Joined:
+        """Independent units for chains to start from: like the data, or else leaning no way."""
+        if self.ladder:
+            return self.ladder[0].visible
+        return self.machine.visible.each(lambda part: part.tempered(0) if part.discrete else part)
 
-    def astype(self, dtype: Any) -> Self:
-        return type(self)(self.machine.astype(dtype), self.base.astype(dtype))
+    def at_temperature(self, temperature: float) -> Self:
+        if temperature == 1:
+            return self
+        # Modes come and go with the temperature, so the trajectory no longer leads to them.
+        return replace(self, machine=self.machine.tempered(1 / temperature), ladder=self.ladder[:1])
 
+    def best_path(self, dtype: Any, rng: np.random.Generator, modes: MeanField | None) -> Path:
+        """Along the training's trajectory, straight from the base, or from any `modes`.
 
-def prepare(rbm: RBM) -> tuple[Prepared, Frame]:
-    """The machine in a frame where float32 loses nothing to the scale of the user's values."""
-    machine = Flat.of(rbm)
-    frame = Frame.natural(machine.visible)
-    return Prepared(frame.machine(machine), frame.layer(Joined(rbm.base or rbm.visible))), frame
+        A path that loses a mode or outruns its chains puts ln Z too low, so a trial of each tells.
+        """
+        paths = [Path.through([*self.ladder, self.machine], dtype)] if len(self.ladder) > 1 else []
+        paths.append(self.straight_path(dtype))
+        paths += [path_from_modes(self.machine, modes, dtype)] if modes else []
+
+        def proven_log_z(path: Path) -> float:
+            path = jax.device_put(path)
+            start = annealing.first_draws(path, _TRIAL_CHAINS, random_key(rng))
+            trial = annealing.follow(path, start, _TRIAL_SCHEDULE, rng)
+            return float(annealing.first_log_z(path)) + trial.log_ratio - 3 * trial.error
+
+        return max(paths, key=proven_log_z) if len(paths) > 1 else paths[0]
+
+    def straight_path(self, dtype: Any) -> Path:
+        return Path.through([uncoupled(self.machine, self.base), self.machine], dtype)

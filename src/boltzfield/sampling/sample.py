@@ -1,23 +1,25 @@
-"""`sample`: the states of many independent chains."""
+"""`sample`: states drawn from a model, with any part clamped."""
 
 import functools
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from boltzfield import boundary, checks
-from boltzfield.errors import InputError
-from boltzfield.layers import Layer, Potts
+from boltzfield.errors import InputError, ReliabilityWarning
+from boltzfield.layers import Joined, Layer, Potts
 from boltzfield.models import Model, rows
 from boltzfield.models.flat import Flat
 from boltzfield.progress import progress
-from boltzfield.sampling.gibbs import Chains, advance, clamp_features, clamped
-from boltzfield.sampling.prepared import Prepared, prepare
-
-DEFAULT_SWEEPS = 1000
+from boltzfield.sampling.equilibrium import METHODS, Navigator, Route
+from boltzfield.sampling.gibbs import Chains, advance, clamp_features, clamped, sweep_cost
+from boltzfield.sampling.path import Stage
+from boltzfield.sampling.prepared import Prepared
 
 # Chains run a group and a stretch at a time, which bounds memory and lets Ctrl-C through.
 _GROUP_FEATURES = 2**22
@@ -26,10 +28,23 @@ _STRETCH_WORK = 2**35
 
 @dataclass(frozen=True)
 class Samples:
-    """The last state of each chain. With three layers, `visible` is inputs and then outputs."""
+    """States of the layers. With three layers, `visible` is the inputs and then the outputs.
+
+    Attributes:
+        method: "exact", "gibbs", "tempering" or "annealing".
+        sweeps: The plain Gibbs sweeps with which each chain ended.
+        mixed: Whether the evidence says that these are equilibrium samples. None if `sweeps` was
+            given, since nothing is checked then.
+        r_hat, autocorrelation_time: That evidence, for Gibbs sampling and tempering.
+    """
 
     visible: np.ndarray
     hidden: np.ndarray
+    method: str
+    sweeps: int
+    mixed: bool | None
+    r_hat: float | None
+    autocorrelation_time: float | None
 
 
 def sample(
@@ -40,35 +55,60 @@ def sample(
     clamp: Any = None,
     seed: Any = None,
     *,
+    method: str = "auto",
+    temperature: float = 1.0,
     dtype: Any = "float32",
 ) -> Samples:
-    """Run `n` chains of block Gibbs sampling, and return where they end.
+    """Draw `n` samples, and warn if they cannot be shown to be in equilibrium.
 
     Args:
-        sweeps: How often each layer is drawn.
-        start: Visible values to start from: one row, or `n`. By default, independent units.
+        sweeps: Run `n` chains for just this many sweeps of block Gibbs sampling.
+        start: Visible values for Gibbs chains to start from: one row, or `n`.
         clamp: Visible values to hold fixed: one row, or `n`, with NaN where a unit is free.
+        method: "auto" takes the first of "exact", "gibbs", "tempering" and "annealing" that it
+            can afford and that mixes.
+        temperature: Sample exp(−E(v, h)/T).
         dtype: "float32" or "float64".
     """
     shape, n = rows.visible_shape(rbm), checks.whole_number("n", n)
-    sweeps = checks.whole_number("sweeps", DEFAULT_SWEEPS if sweeps is None else sweeps, 0)
-    dtype, key, free = boundary.working_dtype(dtype), boundary.random_key(seed), rbm.free()
+    checks.one_of("method", method, METHODS)
+    if sweeps is not None or start is not None:
+        checks.one_of("with sweeps or start, method", method, ("auto", "gibbs"))
+        method = "gibbs"
+    dtype, rng, free = boundary.working_dtype(dtype), checks.generator(seed), rbm.free()
     sites = free.visible.sites + free.hidden.sites
     checks.fits_in_memory(f"{n:,} samples", 16 * n * sites, "ask for fewer")
     start, clamp = _chain_rows("start", start, shape, n), _chain_rows("clamp", clamp, shape, n)
-
-    prepared, frame = prepare(free)
-    given = [
-        None if values is None else frame.states(rows.visible_states(name, values, rbm))
+    prepared = Prepared.of(free).at_temperature(checks.positive_number("temperature", temperature))
+    first, held = (
+        None if values is None else prepared.frame.states(rows.visible_states(name, values, rbm))
         for name, values in (("start", start), ("clamp", clamp))
-    ]
-    with boundary.precision(dtype):
-        visible, hidden = _run(prepared.astype(dtype), n, sweeps, given, key)
+    )
 
-    visible = rows.visible_values(frame.values(visible), rbm, start if clamp is None else clamp)
+    with boundary.precision(dtype):
+        if sweeps is None:
+            route = Navigator(prepared, n, held, dtype, rng).route(method)
+        else:
+            route = Route("gibbs", None, checks.whole_number("sweeps", sweeps, minimum=0))
+        first = first if route.start is None else route.start
+        visible, hidden = _run(
+            prepared, dtype, n, route.sweeps, [first, held], boundary.random_key(rng)
+        )
+    if route.mixed is False:
+        warnings.warn(
+            f"the chains have not mixed ({route.method}), so the samples may give the model's "
+            "modes the wrong shares",
+            ReliabilityWarning,
+            stacklevel=2,
+        )
+
+    visible = rows.visible_values(
+        prepared.frame.values(visible), rbm, start if clamp is None else clamp
+    )
     if clamp is not None:
         visible = np.where(np.isnan(clamp), visible, clamp.astype(_exact_dtype(visible, clamp)))
-    return Samples(as_states(free.visible, visible), as_states(free.hidden, hidden))
+    layers = as_states(free.visible, visible), as_states(free.hidden, hidden)
+    return Samples(*layers, route.method, *route[2:])
 
 
 def as_states(layer: Layer, flat: np.ndarray) -> np.ndarray:
@@ -92,10 +132,9 @@ def _chain_rows(name: str, values: Any, shape: tuple[int, ...], n: int) -> np.nd
 
 
 def _run(
-    prepared: Prepared, n: int, sweeps: int, given: list[np.ndarray | None], key: Array
+    prepared: Prepared, dtype: Any, n: int, sweeps: int, given: list[np.ndarray | None], key: Array
 ) -> tuple[np.ndarray, np.ndarray]:
-    prepared = jax.device_put(prepared)
-    machine, dtype = prepared.machine, prepared.base.dtype
+    machine, base = jax.device_put((prepared.machine.astype(dtype), prepared.base.astype(dtype)))
     groups = -(-n * (machine.visible.size + machine.hidden.size) // _GROUP_FEATURES)
     size = -(-n // groups)
     stretch = max(_STRETCH_WORK // (size * sweep_cost(machine)), 1)
@@ -108,7 +147,7 @@ def _run(
                 None if x is None else x.take(members[: len(x)], 0, mode="clip").astype(dtype)
                 for x in given
             )
-            chains, clamp, key = _begin(prepared, size, start, clamp, key)
+            chains, clamp, key = _begin(machine, base, size, start, clamp, key)
             count = group.stop - group.start
             for part in boundary.slices(sweeps, stretch):
                 chains, key = _continue(machine, chains.hidden, clamp, key, part.stop - part.start)
@@ -118,19 +157,14 @@ def _run(
     return visible, hidden
 
 
-def sweep_cost(machine: Flat) -> int:
-    """Roughly the work of one chain's sweep, in multiplications. A draw counts as a hundred."""
-    return machine.weights.size + 100 * (machine.visible.size + machine.hidden.size + 100)
-
-
-@functools.partial(jax.jit, static_argnums=1)
+@functools.partial(jax.jit, static_argnums=2)
 def _begin(
-    prepared: Prepared, count: int, start: Array | None, clamp: Array | None, key: Array
+    machine: Flat, base: Joined, count: int, start: Array | None, clamp: Array | None, key: Array
 ) -> tuple[Chains, Array | None, Array]:
-    key, own_key = jax.random.split(key)
-    start, clamp = (x if x is None else clamp_features(prepared.machine, x) for x in (start, clamp))
-    pinned = clamp if start is None else clamped(start, clamp)
-    return prepared.fresh_chains(count, own_key, pinned), clamp, key
+    key, base_key, hidden_key = jax.random.split(key, 3)
+    start, clamp = (x if x is None else clamp_features(machine, x) for x in (start, clamp))
+    drawn = base.draw(base_key, jnp.zeros((count, base.size), base.dtype))
+    return Stage(machine, clamp).start(clamped(drawn, start), hidden_key), clamp, key
 
 
 @jax.jit

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +15,23 @@ from boltzfield.errors import InputError
 from boltzfield.files import PathLike, replacing
 from boltzfield.layers import UNIT_TYPES, Joined, Layer
 from boltzfield.models import RBM, Model, ThreeLayerRBM
-from boltzfield.models.rows import visible_shape
+from boltzfield.models.history import History
+from boltzfield.models.rows import checked_model
 
 FORMAT, VERSION = "boltzfield", 1
-_MODELS: dict[str, Any] = {"RBM": RBM, "ThreeLayerRBM": ThreeLayerRBM}
+_TYPES: dict[str, Any] = {"rbm": RBM, "threelayerrbm": ThreeLayerRBM, **UNIT_TYPES}
 
 
 def save(model: Model, path: PathLike) -> None:
     """Write a model. An earlier file at `path` stays whole until the new one is complete."""
-    visible_shape(model)
+    checked_model(model)
     # Built in memory, since HDF5 does not recover from a full disk. This version of its format
     # has checksums on all that describes the data.
     image = io.BytesIO()
     with h5py.File(image, "w", libver=("v110", "v110")) as file:
-        _label(file, format=FORMAT, type=type(model).__name__)
+        _label(file, format=FORMAT)
         file.attrs["version"] = VERSION
-        for field in dataclasses.fields(model):
-            _write(file, field.name, getattr(model, field.name))
+        _write_model(file, model)
     with replacing(path) as draft:
         draft.write_bytes(image.getbuffer())
 
@@ -60,25 +61,38 @@ def _model(file: h5py.File) -> Model:
         raise InputError("this HDF5 file is not a model; give one that Boltzfield saved")
     if (version := file.attrs["version"]) != VERSION:
         raise InputError(f"its format is version {version}, not {VERSION}; upgrade Boltzfield")
-    return _MODELS[_text(file, "type")](**{name: _read(file[name]) for name in file})
+    return _read(file)
 
 
 def _write(parent: h5py.Group, name: str, value: Any) -> None:
     if value is None:
         return
-    if isinstance(value, Encoding):
+    if isinstance(value, History):
+        _write_members(parent.create_group(name), "History", value.items())
+    elif isinstance(value, Model):
+        _write_model(parent.create_group(name), value)
+    elif isinstance(value, tuple):
+        _write_members(parent.create_group(name), "List", enumerate(value))
+    elif isinstance(value, Encoding):
         # As a checksummed array of bytes: an attribute has a size limit, and a string no checksum.
         text = json.dumps(dataclasses.asdict(value), ensure_ascii=False)
         _write(parent, name, np.frombuffer(text.encode(), np.uint8))
         _label(parent[name], type="Encoding")
     elif isinstance(value, Layer):
-        group = parent.create_group(name)
-        _label(group, type=type(value).__name__)
         members = enumerate(value.parts) if isinstance(value, Joined) else vars(value).items()
-        for key, member in members:
-            _write(group, str(key), member)
+        _write_members(parent.create_group(name), type(value).__name__, members)
     else:
         parent.create_dataset(name, data=np.asarray(value), fletcher32=np.ndim(value) > 0)
+
+
+def _write_model(group: h5py.Group, model: Model) -> None:
+    _write_members(group, type(model).__name__, vars(model).items())
+
+
+def _write_members(group: h5py.Group, kind: str, members: Iterable[tuple[Any, Any]]) -> None:
+    _label(group, type=kind)
+    for key, member in members:
+        _write(group, str(key), member)
 
 
 def _read(node: Any) -> Any:
@@ -90,10 +104,13 @@ def _read(node: Any) -> Any:
             threshold = fields.pop("threshold")
             lists = {name: values and tuple(values) for name, values in fields.items()}
             return Encoding(**lists, threshold=threshold and Threshold(**threshold))
-        case "Joined":
-            return Joined(*(_read(node[str(place)]) for place in range(len(node))))
+        case "History":
+            return History({name: _read(node[name]) for name in node})
+        case "Joined" | "List" as kind:
+            members = tuple(_read(node[str(place)]) for place in range(len(node)))
+            return Joined(*members) if kind == "Joined" else members
         case kind:
-            return UNIT_TYPES[kind.lower()](**{name: _read(node[name]) for name in node})
+            return _TYPES[kind.lower()](**{name: _read(node[name]) for name in node})
 
 
 def _label(node: Any, **texts: str) -> None:

@@ -9,23 +9,18 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from boltzfield.boundary import Values, dot
 from boltzfield.layers import Joined, Units
 from boltzfield.layers.base import role
 from boltzfield.models.flat import Flat
+from boltzfield.models.independent import Moments
 from boltzfield.training.fixed import Fixed
 
 # On standardised data. Without a limit, a constant column's likelihood grows for ever.
 LARGEST_GAMMA = 1e3
-
-
-class Moments(NamedTuple):
-    """Each feature's mean and variance over the data."""
-
-    mean: Values
-    var: Values
 
 
 class Coordinates(NamedTuple):
@@ -43,8 +38,7 @@ def hidden_moments(hidden: Joined, inputs: Array) -> Moments:
 def displaced(machine: Flat, step: Flat, coordinates: Coordinates, fixed: Fixed) -> Flat:
     visible, hidden = coordinates
     visible_unit, hidden_unit = _units(machine.visible, visible), _units(machine.hidden, hidden)
-    movable = dict(zip(map(id, machine.visible.parts), fixed.weights, strict=True))
-    row_unit = visible_unit * machine.visible.per_feature(lambda part: not movable[id(part)])
+    row_unit = visible_unit * ~np.repeat(fixed.weights, [p.size for p in machine.visible.parts])
     change = row_unit[:, None] * step.weights * hidden_unit
     return Flat(
         _moved(machine.visible, step.visible, fixed.visible, visible.mean, visible_unit,

@@ -18,6 +18,13 @@ class Batch(NamedTuple):
     unobserved: Values | None
     guesses: Values | None  # the latest draw with only the observed inputs clamped
 
+    def with_gaps(self, rows: np.ndarray) -> np.ndarray:
+        """Some rows' states, with NaN where they are unobserved."""
+        states = self.states[rows]
+        return (
+            states if self.unobserved is None else np.where(self.unobserved[rows], np.nan, states)
+        )
+
 
 def compact_rows(
     blocks: list[np.ndarray], base: Joined, frame: Frame, dtype: Any, rng: np.random.Generator
@@ -92,15 +99,16 @@ class RowOrder:
     """
 
     def __init__(self, weights: np.ndarray, rng: np.random.Generator) -> None:
-        self._edges = np.cumsum(weights / weights.mean())[:-1]
+        self._rows = np.flatnonzero(weights)
+        self._edges = np.cumsum(weights[self._rows] / weights[self._rows].mean())[:-1]
         self._rng = rng
         self._waiting = np.empty(0, np.intp)
 
     def take(self, count: int) -> np.ndarray:
-        rows = len(self._edges) + 1
+        rows = len(self._rows)
         if (epochs := -((len(self._waiting) - count) // rows)) > 0:
             points = np.arange(rows) + self._rng.random((epochs, 1))
             drawn = self._rng.permuted(np.searchsorted(self._edges, points, "right"), axis=1)
-            self._waiting = np.concatenate([self._waiting, drawn.ravel()])
+            self._waiting = np.concatenate([self._waiting, self._rows[drawn.ravel()]])
         taken, self._waiting = np.split(self._waiting, [count])
         return taken

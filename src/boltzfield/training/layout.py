@@ -11,7 +11,7 @@ from boltzfield.data.encoding import MOST_CLASSES, Encoding, Threshold, column_n
 from boltzfield.errors import InputError
 from boltzfield.layers import UNIT_TYPES, Binary, Gaussian, Layer, Potts, Spin, Units
 from boltzfield.models import Model, ThreeLayerRBM
-from boltzfield.models.rows import as_rows, encoded
+from boltzfield.models.rows import checked_model, layer_states
 
 # For hidden and latent Potts units that are asked for by name alone.
 DEFAULT_CATEGORIES = 4
@@ -38,7 +38,7 @@ def unobserved_layer(name: str, size: int | Layer, choice: LayerChoice) -> Layer
 
 
 def input_side(x: Any, choice: LayerChoice, binarize: bool | float) -> Side:
-    array = _with_rows("x", checks.numbers("x", x))
+    array = _narrowed(_with_rows("x", checks.numbers("x", x)))
     if array.ndim == 1:
         raise InputError(f"x has the shape {array.shape}, but needs (rows, columns); reshape it")
     rows, names = array.reshape(len(array), -1), column_names(x)
@@ -79,14 +79,12 @@ def latent_side(layer: Layer, rows: int) -> Side:
 
 
 def known_side(name: str, values: Any, layer: Layer, encoding: Encoding) -> Side:
-    rows, _ = as_rows(name, encoding.in_order(name, values), layer.state_shape)
-    return Side(layer, encoding, encoded(name, rows, layer, encoding))
+    return Side(layer, encoding, layer_states(name, values, layer, encoding))
 
 
 def sides_of(model: Model, x: Any, y: Any) -> list[Side]:
     """The data for further training of `model`."""
-    if not isinstance(model, Model):
-        raise InputError(f"init must be an RBM or a ThreeLayerRBM, not {type(model).__name__}")
+    model = checked_model(model, "init")
     if not isinstance(model, ThreeLayerRBM):
         if y is not None:
             raise InputError("init has no output layer for y; leave out one of the two")
@@ -111,6 +109,19 @@ def _side(name: str, array: np.ndarray, encoding: Encoding, setting: str, choice
     if choice is not None or kind is Gaussian:
         layer.check(name, states)
     return Side(layer, encoding, states)
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    """Small whole numbers as bytes, which makes every later pass over them several times faster."""
+    if array.itemsize == 1:
+        return array
+    narrow = np.empty(array.shape, np.int8)
+    for rows in slices(len(array), max(2**16 // array[0].size, 1)):
+        with np.errstate(invalid="ignore"):
+            narrow[rows] = array[rows]
+        if (narrow[rows] != array[rows]).any():
+            return array
+    return narrow
 
 
 def _inferred_type(states: np.ndarray) -> type[Units]:

@@ -5,24 +5,24 @@ machine's own samples. So the gradient is that of a difference of free energies 
 the data, free chains, and chains whose inputs are clamped.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from boltzfield.boundary import dot
-from boltzfield.models.enumeration import all_features
+from boltzfield.models.enumeration import all_features, log_z
 from boltzfield.models.flat import Flat
 from boltzfield.training.coordinates import hidden_moments
 
 
 class Phase(NamedTuple):
-    """Rows of visible features with their hidden inputs, and the factor of their mean F."""
+    """Rows of visible features with their hidden inputs, and the factor of their mean F, or of each."""
 
     features: Array
     inputs: Array
-    factor: float
+    factor: Any
 
 
 class Penalty(NamedTuple):
@@ -44,21 +44,23 @@ class Penalty(NamedTuple):
 class Objective(NamedTuple):
     penalty: Penalty
     input_parts: int  # how many of the visible parts are inputs
-    enumerated_share: (
-        float  # of ln p(y | x), where it is summed over all outputs in place of a phase
-    )
+    # The factors of sums that are done exactly, in place of a phase.
+    enumerated_share: float  # over the outputs, for each row's inputs
+    exact_share: float = 0.0  # over everything
 
     def gradient(self, machine: Flat, phases: list[Phase]) -> Flat:
         """With respect to the plain machine. The first phase is the data."""
 
         def loss(machine: Flat, inputs: list[Array]) -> Array:
             total = sum(
-                phase.factor * machine.free_energy(phase.features, own).mean()
+                (phase.factor * machine.free_energy(phase.features, own)).mean()
                 for phase, own in zip(phases, inputs, strict=True)
             )
             if self.enumerated_share:
                 log_sum = self._log_sum_over_outputs(machine, phases[0].features, inputs[0])
                 total += self.enumerated_share * log_sum.mean()
+            if self.exact_share:
+                total += self.exact_share * log_z(machine)
             if any(self.penalty):
                 total += self.penalty.of(machine, inputs[0])
             return jnp.asarray(total)

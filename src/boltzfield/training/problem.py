@@ -11,8 +11,9 @@ from boltzfield.layers import Joined, Layer
 from boltzfield.models import RBM, Model, ThreeLayerRBM
 from boltzfield.models.flat import Flat
 from boltzfield.models.gauge import Frame
+from boltzfield.models.independent import Moments, matched, smoothed
+from boltzfield.models.rows import check_paired
 from boltzfield.training import start
-from boltzfield.training.coordinates import Moments
 from boltzfield.training.dataset import feature_moments
 from boltzfield.training.fixed import Fixed
 from boltzfield.training.layout import Side
@@ -56,17 +57,17 @@ class Problem:
         found = [feature_moments(Joined(side.layer), side.states, weights) for side in sides]
         if not found[0][2].any():
             raise InputError("x has no observed value, only NaN; check how it was read")
-        mean, var = start.smoothed(visible, *np.hstack(found))
+        mean, var = smoothed(visible, *np.hstack(found))
         # Moving an origin moves fields, so fixed ones forbid it.
         frame = Frame.fitted(visible, mean * (not fixed.any_field), np.sqrt(var))
         origin, unit = (values[visible.site_of_feature] for values in frame)
         moments = Moments((mean - origin) / unit, var / unit**2)
         first = frame.machine(given)
         first = first if init else start.independent(first, moments, fixed)
-        base = start.matched(visible, moments)
+        base = matched(visible, moments)
         return cls(sides, hidden, weights, fixed, given, frame, moments, base, first)
 
-    def model(self, solution: Flat) -> Model:
+    def model(self, solution: Flat, ladder: list[Flat]) -> Model:
         """A trained machine in the user's units and shapes."""
         # float32 could not hold real units far from their origin, nor every fixed value.
         exact = any(map(any, self.fixed)) or not solution.visible.discrete
@@ -79,7 +80,9 @@ class Problem:
             start.with_fixed(hidden, self.given.hidden, fixed.hidden),
             np.where(held, self.given.weights, weights),
         )
-        return replace(self._shaped(machine.astype(dtype)), base=back.layer(self.base))
+        own = dtype if not visible.discrete else np.float32
+        rungs = tuple(RBM(*back.machine(rung.astype(own)).astype(own)) for rung in ladder)
+        return replace(self._shaped(machine.astype(dtype)), ladder=rungs)
 
     def _shaped(self, machine: Flat) -> Model:
         def like(template: Layer, layer: Joined) -> Layer:
@@ -109,8 +112,7 @@ class Problem:
 def _weighted(sides: list[Side], sample_weight: Any) -> tuple[list[Side], np.ndarray]:
     """The rows that count, and their weights, which average 1."""
     rows = len(sides[0].states)
-    if len(sides[-1].states) != rows:
-        raise InputError(f"x has {rows} rows and y has {len(sides[-1].states)}; give one y per row")
+    check_paired(sides[0].states, sides[-1].states)
     if sample_weight is None:
         return sides, np.ones(rows)
     weights = checks.finite_numbers("sample_weight", sample_weight).astype(np.float64)

@@ -27,6 +27,9 @@ class Settings:
         l2: Adds l2/2 · Σw².
         squared_l1: Adds squared_l1/(2N) · Σ_μ (Σ_i |w_iμ|)², for N visible features.
         chains: The number of persistent chains; by default, the batch size.
+        held_out: The share of rows that `method="auto"` sets aside to choose the model by. By
+            default a tenth, at most 2,000, and none from fewer than 500.
+        exact: Whether `method="auto"` may use exact sums where it can afford them.
         optimizer: A function from a learning rate to an Optax optimiser, such as `optax.sgd`;
             by default, Adam.
         dtype: "float32" or "float64".
@@ -38,6 +41,8 @@ class Settings:
     l2: float = 0.0
     squared_l1: float = 0.0
     chains: int | None = None
+    held_out: float | None = None
+    exact: bool = True
     optimizer: Callable[[Any], Any] | None = None
     dtype: Any = "float32"
 
@@ -51,6 +56,8 @@ class Settings:
             checks.real_number(name, getattr(self, name), minimum=0)
         if self.chains is not None:
             checks.whole_number("chains", self.chains)
+        if self.held_out is not None:
+            checks.real_number("held_out", self.held_out, 0, 0.5)
         if not (self.optimizer is None or callable(self.optimizer)):
             raise InputError("optimizer must be a function of the learning rate, like optax.sgd")
 

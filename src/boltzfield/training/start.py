@@ -7,42 +7,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield.layers import Binary, Joined, Potts, Units
+from boltzfield.layers import Binary, Joined, Units
 from boltzfield.layers.base import role
 from boltzfield.models.flat import Flat
-from boltzfield.sampling.gibbs import start_chains
+from boltzfield.models.independent import Moments, matched
 from boltzfield.training.confine import confined
-from boltzfield.training.coordinates import Coordinates, Moments, displaced, hidden_moments
+from boltzfield.training.coordinates import Coordinates, displaced, hidden_moments
 from boltzfield.training.fixed import Fixed
-from boltzfield.training.update import Plan, State
+from boltzfield.training.update import Plan, State, walkers_at
 
-# The largest singular value of the first weights, in the optimiser's units. At 0 nothing would move.
+# The largest singular value of the first weights, in the optimiser's units; 0 is stationary.
 _FIRST_GAIN = 0.3
-
-
-def smoothed(layer: Joined, mean: np.ndarray, var: np.ndarray, counts: np.ndarray) -> Moments:
-    """Moments that units can have: no category is impossible, and no real column is constant."""
-    real = layer.per_feature(lambda part: not part.discrete)
-    even = layer.per_feature(_uniform_mean)
-    # A constant column takes its scale from its value, or else from the other columns.
-    varies = real & (var > (1e-12 * mean) ** 2)
-    typical = np.median(var[varies]) if varies.any() else 1.0
-    var = np.where(varies, var, np.where(mean == 0, typical, mean**2) / 100)
-    lowest = layer.per_feature(lambda part: part.support.low) + np.sqrt(var) / 10
-    return Moments(
-        np.where(real, np.maximum(mean, lowest), (counts * mean + even) / (counts + 1)), var
-    )
-
-
-def _uniform_mean(part: Units) -> float:
-    if isinstance(part, Potts):
-        return 1 / part.categories
-    return (part.support.low + 1) / 2 if part.discrete else 0.0
-
-
-def matched(layer: Joined, moments: Moments) -> Joined:
-    """Independent units of the same types with these moments."""
-    return layer.map(lambda part, pair: part.matching(*pair), np.stack(moments))
 
 
 def with_fixed(layer: Joined, given: Joined, fixed: tuple[frozenset[str], ...]) -> Joined:
@@ -62,7 +37,7 @@ def independent(given: Flat, moments: Moments, fixed: Fixed) -> Flat:
     )
     dictated = 1 / visible.per_feature(lambda part: np.minimum(*part.curvatures()))
     own = matched(visible, moments._replace(var=np.where(held, dictated, moments.var)))
-    quiet = hidden.unchecked(layers=tuple(map(_mostly_off, hidden.parts)))
+    quiet = hidden.each(_mostly_off)
     return given._replace(
         visible=with_fixed(own, visible, fixed.visible),
         hidden=with_fixed(quiet, hidden, fixed.hidden),
@@ -91,5 +66,5 @@ def first_state(
         )
         step = jax.tree.map(jnp.zeros_like, machine)._replace(weights=noise)
         machine = confined(displaced(machine, step, coordinates, plan.fixed), machine, True)
-    chains = start_chains(machine, features, chains_key).hidden
+    chains = walkers_at(machine, features, chains_key)
     return State(machine, plan.optimizer(1.0).init(machine), coordinates, chains, key)

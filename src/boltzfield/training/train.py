@@ -1,5 +1,6 @@
 """`train`: from a user's arrays to a plain model in the user's units."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,25 +9,36 @@ import jax
 import numpy as np
 
 from boltzfield import boundary, checks
+from boltzfield.errors import ReliabilityWarning
 from boltzfield.layers import Layer
 from boltzfield.models import Model
-from boltzfield.training import layout, loop, start
-from boltzfield.training.dataset import Batch, RowOrder, compact_rows
+from boltzfield.models.flat import Flat
+from boltzfield.models.history import History
+from boltzfield.models.independent import uncoupled
+from boltzfield.training import layout, planning, start
+from boltzfield.training.dataset import RowOrder, compact_rows
 from boltzfield.training.layout import LayerChoice
-from boltzfield.training.objective import Objective, Penalty
+from boltzfield.training.loop import Loop, thinned
 from boltzfield.training.problem import Problem
+from boltzfield.training.scores import Scorer
 from boltzfield.training.settings import Settings
-from boltzfield.training.update import Plan, adam
-
-_MOST_ENUMERATED_OUTPUTS = 64
+from boltzfield.training.watch import FinalCheck, Watch
 
 
 @dataclass(frozen=True)
 class Run:
-    """A trained `model`, and a `history` of equally long arrays by name."""
+    """The outcome of `train`.
+
+    Attributes:
+        history: Equally long arrays by name, with an entry for each look at the machine.
+        reliable: False if the model is known to have fallen out of equilibrium.
+        events: What the training did about what it saw, in words.
+    """
 
     model: Any
-    history: loop.History
+    history: History
+    reliable: bool
+    events: tuple[str, ...]
 
 
 def train(
@@ -44,7 +56,7 @@ def train(
     init: Model | None = None,
     method: str = "auto",
     updates: int | None = None,
-    batch_size: int = 100,
+    batch_size: int | None = None,
     sweeps: int | None = None,
     learning_rate: float | Callable[[Any], Any] | None = None,
     settings: Settings | None = None,
@@ -66,7 +78,10 @@ def train(
         binarize: A threshold above which `x` is on, or True for the middle of its range.
         sample_weight: Each row's weight.
         init: A model to go on from. It sets the layers and the encoding.
-        method: "pcd" keeps chains between updates, and "cd" starts them from each batch.
+        method: "auto" watches the likelihood, keeps its chains in equilibrium, stops when held-out
+            rows gain no more, and returns the best model. "pcd" keeps plain chains between updates
+            and "cd" starts them from each batch; both do just as they are told.
+        updates: How many at most.
         sweeps: Gibbs sweeps per update: the k of PCD-k and CD-k.
         learning_rate: The top of the default schedule, or an Optax schedule.
     """
@@ -79,49 +94,34 @@ def train(
     else:
         sides, hidden = layout.sides_of(init, x, y), init.hidden
     problem = Problem.posed(sides, hidden, sample_weight, settings.fixed, init)
-    course = _course(problem, updates, batch_size, sweeps, learning_rate)
-    blocks = [side.states for side in problem.sides]
-    data = compact_rows(blocks, problem.base, problem.frame, dtype, rng)
-    plan = _plan(problem, data, settings, method, supervised=y is not None)
-    if plan.persistent and plan.conditional_share and not plan.objective.enumerated_share:
+    data = compact_rows(
+        [side.states for side in problem.sides], problem.base, problem.frame, dtype, rng
+    )
+    plan = planning.plan(problem, data, settings, method, supervised=y is not None)
+    if method != "cd" and plan.conditional_share and not plan.objective.enumerated_share:
         data = data._replace(guesses=data.states.copy())
+    course = planning.course(problem, plan, method, updates, batch_size, sweeps, learning_rate)
+    held_out = planning.held_out_rows(
+        problem.weights, settings.held_out if method == "auto" else 0, rng
+    )
+    order = RowOrder(np.where(held_out, 0, problem.weights), rng)
 
-    order = RowOrder(problem.weights, rng)
     with boundary.precision(dtype):
         first = jax.tree.map(lambda x: x.astype(dtype), (problem.first, problem.moments))
-        rows = data.states[order.take(settings.chains or course.batch_size)]
-        state = start.first_state(plan, init is None, *first, rows, boundary.random_key(rng))
-        state, history = loop.run(plan, state, data, order, course)
-    return Run(problem.model(state.machine), history)
-
-
-def _plan(problem: Problem, data: Batch, settings: Settings, method: str, supervised: bool) -> Plan:
-    inputs, outputs = problem.sides[0].layer, problem.sides[-1].layer
-    complete = len(problem.base.parts)
-    if data.unobserved is not None:
-        parts = problem.base.split(data.unobserved, "state_shape")
-        complete = [gaps.any() for _, gaps in parts].index(True)
-    share = settings.conditional_share(inputs.sites, outputs.sites) if supervised else 0.0
-    enumerable = outputs.state_count <= _MOST_ENUMERATED_OUTPUTS and complete >= len(inputs.parts)
-    penalty = Penalty(settings.l1, settings.l2, settings.squared_l1)
-    objective = Objective(penalty, len(inputs.parts), share if enumerable else 0.0)
-    return Plan(
-        objective, share, method != "cd", complete, problem.fixed, settings.optimizer or adam
-    )
-
-
-def _course(problem: Problem, updates: Any, batch_size: int, sweeps: Any, rate: Any) -> loop.Course:
-    rows, machine = len(problem.weights), problem.first
-    batch_size = checks.whole_number("batch_size", batch_size)
-    if updates is None:
-        updates = int(np.clip(50 * rows / batch_size, 3000, 30000))
-    updates = checks.whole_number("updates", updates)
-    sweeps = checks.whole_number("sweeps", 3 if sweeps is None else sweeps)
-    if rate is None:
-        rate = 0.2 / (machine.visible.sites**0.5 + machine.hidden.sites**0.5)
-    if callable(rate):
-        return loop.Course(updates, batch_size, sweeps, lambda n: np.asarray(jax.vmap(rate)(n)))
-    top = checks.positive_number("learning_rate", rate)
-    return loop.Course(
-        updates, batch_size, sweeps, lambda n: top * np.minimum(2 * (1 - n / updates), 1)
-    )
+        chains = settings.chains or planning.chains(problem, plan, course)
+        state = start.first_state(
+            plan, init is None, *first, data.states[order.take(chains)], boundary.random_key(rng)
+        )
+        ladder = [problem.frame.machine(Flat.of(rung)) for rung in (init.ladder if init else ())]
+        ladder = ladder or [uncoupled(jax.device_get(state.machine), problem.base)]
+        scorer = Scorer(problem, plan, data, held_out, ladder[0], rng)
+        kind = Watch if method == "auto" else FinalCheck
+        watch = kind(scorer, plan, ladder, settings.exact, rng)
+        outcome = Loop(plan, data, order, course, watch).run(state)
+    if outcome.complaint:
+        warnings.warn(outcome.complaint, ReliabilityWarning, stacklevel=2)
+    # Only machines whose chains were kept in equilibrium make a ladder worth climbing.
+    ladder = ladder + outcome.snapshots if plan.method in ("exact", "weighted") else ladder[:1]
+    model = problem.model(outcome.machine, thinned(ladder))
+    model = model.unchecked(history=outcome.history)
+    return Run(model, outcome.history, not outcome.complaint, outcome.events)

@@ -10,6 +10,7 @@ import optax
 from jax import Array
 
 from boltzfield.models.flat import Flat
+from boltzfield.sampling.annealing import systematic
 from boltzfield.sampling.gibbs import advance, start_chains
 from boltzfield.training.confine import confined
 from boltzfield.training.coordinates import Coordinates, displaced, hidden_moments, pulled_back
@@ -32,17 +33,26 @@ class Plan(NamedTuple):
 
     objective: Objective
     conditional_share: float
-    persistent: bool
+    method: str  # of the free phase: "cd", "pcd", "weighted" or "exact"
     complete_parts: int  # leading visible parts that every row observes
     fixed: Fixed
     optimizer: Callable[[Any], Any]
+
+
+class Walkers(NamedTuple):
+    """The persistent chains. Plain PCD needs only `hidden`."""
+
+    hidden: Array
+    visible: Array
+    energies: Array  # F(visible) when they were drawn
+    log_weights: Array
 
 
 class State(NamedTuple):
     machine: Flat
     optimizer: Any
     coordinates: Coordinates
-    chains: Array  # the hidden features of the persistent chains
+    chains: Walkers
     key: Array
 
 
@@ -51,7 +61,7 @@ def update(
 ) -> tuple[State, Batch]:
     """The next state, and the batch with its rows' own chains moved on."""
     machine, share = state.machine, plan.conditional_share
-    key, data_key, start_key, free_key, output_key = jax.random.split(state.key, 5)
+    key, data_key, free_key, output_key = jax.random.split(state.key, 4)
 
     features = machine.visible.features(batch.states.astype(machine.weights.dtype))
     if batch.unobserved is None:
@@ -63,11 +73,9 @@ def update(
         )
     phases, chains = [data], state.chains
 
-    if share < 1:
-        start = chains if plan.persistent else machine.hidden.draw(start_key, data.inputs)
-        free = advance(machine, start, free_key, sweeps)
-        phases.append(Phase(free.visible, free.inputs, share - 1))
-        chains = free.hidden if plan.persistent else chains
+    if share < 1 and plan.method != "exact":
+        phase, chains = _free_phase(plan.method, machine, chains, data, free_key, sweeps)
+        phases.append(phase._replace(factor=(share - 1) * phase.factor))
     if share and not plan.objective.enumerated_share:
         phase, batch = _given_inputs(plan, machine, data.features, batch, output_key, sweeps)
         phases.append(phase._replace(factor=-share))
@@ -102,6 +110,38 @@ def run_updates(
         return state, jax.tree.map(lambda stack, x: stack.at[index].set(x), moved, chains_of(batch))
 
     return jax.lax.fori_loop(0, count, one, (state, chains_of(batches)))
+
+
+@jax.jit
+def walkers_at(machine: Flat, visible: Array, key: Array) -> Walkers:
+    chains = start_chains(machine, visible, key)
+    energies = machine.free_energy(visible, chains.inputs)
+    return Walkers(chains.hidden, visible, energies, jnp.zeros_like(energies))
+
+
+def _free_phase(
+    method: str, machine: Flat, walkers: Walkers, data: Phase, key: Array, sweeps: Array
+) -> tuple[Phase, Walkers]:
+    start_key, pick_key, key = jax.random.split(key, 3)
+    if method != "weighted":
+        start = walkers.hidden if method == "pcd" else machine.hidden.draw(start_key, data.inputs)
+        chains = advance(machine, start, key, sweeps)
+        walkers = walkers._replace(hidden=chains.hidden) if method == "pcd" else walkers
+        return Phase(chains.visible, chains.inputs, 1.0), walkers
+
+    # The updates are the steps of an annealing. Its weights move mass between modes at once,
+    # where the chains themselves would never cross (Carbone et al., arXiv:2305.19414).
+    inputs, count = machine.inputs(walkers.visible), len(walkers.visible)
+    gains = walkers.energies - machine.free_energy(walkers.visible, inputs)
+    log_weights = jax.nn.log_softmax(walkers.log_weights + gains)
+    uneven = count * jnp.exp(2 * log_weights).sum() > 2
+    picks = systematic(jnp.exp(log_weights), count, jax.random.uniform(pick_key))
+    start = machine.hidden.draw(start_key, inputs[jnp.where(uneven, picks, jnp.arange(count))])
+    log_weights = jnp.where(uneven, 0, log_weights)
+    chains = advance(machine, start, key, sweeps)
+    energies = machine.free_energy(chains.visible, chains.inputs)
+    phase = Phase(chains.visible, chains.inputs, count * jax.nn.softmax(log_weights))
+    return phase, Walkers(walkers.hidden, chains.visible, energies, log_weights)
 
 
 def _given_inputs(

@@ -1,0 +1,76 @@
+"""The objective's value on some rows, for a machine in training."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from boltzfield.inference.conditional import conditional
+from boltzfield.models.flat import Flat
+from boltzfield.sampling.prepared import Prepared
+from boltzfield.training.dataset import Batch
+from boltzfield.training.objective import Penalty
+from boltzfield.training.problem import Problem
+from boltzfield.training.update import Plan
+
+_TRAINING_ROWS = 512
+# Where rows need chains of their own, fewer rows and short chains must do.
+_SAMPLED_ROWS, _SWEEPS = 256, 100
+
+
+class Score(NamedTuple):
+    """A mean over rows in the user's units: the objective's log-likelihood, before any penalty."""
+
+    value: float
+    error: float
+
+
+class Scorer:
+    """Scores a fixed sample of the training rows, and the held-out rows."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        plan: Plan,
+        data: Batch,
+        held_out: np.ndarray,
+        base: Flat,
+        rng: np.random.Generator,
+    ) -> None:
+        self.frame, self._plan, self._base = problem.frame, plan, base
+        self._inputs, self._seed = problem.sides[0].layer.sites, int(rng.integers(2**32))
+        sampled = data.unobserved is not None or data.guesses is not None
+        self._sets = []
+        for rows, most in ((~held_out, _TRAINING_ROWS), (held_out, len(held_out))):
+            rows = rng.permutation(np.flatnonzero(rows))[: _SAMPLED_ROWS if sampled else most]
+            self._sets.append((data.with_gaps(rows), problem.weights[rows]))
+        self.rows = data.states[np.flatnonzero(~held_out)[:: -(-len(held_out) // 128)]]
+
+    def training(self, machine: Flat, log_z: float) -> Score:
+        return self._score(machine, log_z, *self._sets[0])
+
+    def held_out(self, machine: Flat, log_z: float) -> Score | None:
+        return self._score(machine, log_z, *self._sets[1]) if len(self._sets[1][0]) else None
+
+    def penalty(self, machine: Flat) -> float:
+        penalty = self._plan.objective.penalty
+        return float(_penalty(penalty, machine, self.rows)) if any(penalty) else 0.0
+
+    def _score(self, machine: Flat, log_z: float, states: np.ndarray, weights: np.ndarray) -> Score:
+        prepared, share = Prepared(machine, (self._base,), self.frame), self._plan.conditional_share
+        inputs = np.where(np.arange(states.shape[1]) < self._inputs, states, np.float32("nan"))
+        values, variances = -(1 - share) * log_z, 0.0
+        for factor, rows in ((1, states), (-share, inputs))[: 2 if share else 1]:
+            # One seed throughout, so that noise cancels between machines.
+            sums = conditional(prepared, rows, None, self._seed, "auto", _SWEEPS)
+            values += factor * (sums.log_masses - ~np.isnan(rows) @ np.log(self.frame.unit))
+            variances += (factor * sums.log_mass_errors) ** 2
+        weights = weights / weights.sum()
+        return Score(float(weights @ values), float(np.sqrt(weights**2 @ variances)))
+
+
+@jax.jit
+def _penalty(penalty: Penalty, machine: Flat, states: Array) -> Array:
+    features = machine.visible.features(states.astype(machine.weights.dtype))
+    return penalty.of(machine, machine.inputs(features))

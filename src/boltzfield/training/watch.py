@@ -1,0 +1,174 @@
+"""Judging a machine in training: its ln Z, its likelihood, and whether its chains are lost."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from boltzfield.boundary import precision, random_key
+from boltzfield.inference.partition import annealed_log_z
+from boltzfield.models.enumeration import terms
+from boltzfield.models.flat import Flat
+from boltzfield.sampling import annealing, exact, scouts
+from boltzfield.sampling.gibbs import sweep_cost
+from boltzfield.sampling.path import Path
+from boltzfield.sampling.prepared import Prepared
+from boltzfield.training.scores import Scorer
+from boltzfield.training.update import Plan
+
+_MOST_EXACT_TERMS, _TERMS_PER_UPDATE, _EXACT_DRAWS = 2**26, 2**18, 1000
+_RESERVOIR_WORK, _LARGEST_RESERVOIR = 2**29, 4096
+_RELATIVE_VARIANCE = 0.2
+# A reservoir with a smaller share of effective chains no longer stands for the machine.
+_SMALLEST_EFFECTIVE_SHARE = 0.1
+_LEAST_WORK = 2**36
+# A loss of this share of all that training has gained is no mere noise.
+_TOLERATED_LOSS = 0.1
+
+
+class Reading(NamedTuple):
+    """What is known of one machine. The scores are NaN where there is none."""
+
+    machine: Flat
+    trouble: str | None = None
+    reservoir: np.ndarray | None = None  # equilibrium samples, as far as annealing can tell
+    log_z: float = math.nan
+    log_z_error: float = math.nan
+    log_likelihood: float = math.nan
+    held_out: float = math.nan
+    penalty: float = 0.0
+
+    @property
+    def merit(self) -> float:
+        return (self.log_likelihood if math.isnan(self.held_out) else self.held_out) - self.penalty
+
+
+class FinalCheck:
+    """Takes a training as it comes, and only looks for a proven collapse at its end."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        plan: Plan,
+        ladder: list[Flat],
+        may_sum: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        self.scorer, self.plan, self.ladder, self.rng = scorer, plan, ladder, rng
+        self.sums = may_sum and exact.affordable(ladder[0], _MOST_EXACT_TERMS)
+        self.tracks = plan.method in (
+            "exact",
+            "weighted",
+        )  # whether every machine is in equilibrium
+
+    @property
+    def refresh_interval(self) -> float:
+        """How many updates pay for one exact draw of the chains, which sees every new mode."""
+        weighted = self.sums and self.plan.method == "weighted"
+        return terms(self.ladder[0]) / _TERMS_PER_UPDATE if weighted else math.inf
+
+    def draws(self, machine: Flat) -> np.ndarray:
+        return exact.ExactLaw(machine).draw(_EXACT_DRAWS, self.rng)
+
+    def read(self, machine: Flat, previous: Reading | None, work: float) -> Reading:
+        return Reading(machine)
+
+    def complaint(self, machine: Flat) -> str | None:
+        if self.plan.conditional_share == 1:
+            return None
+        base = self.ladder[0]
+        log_z = exact.ExactLaw(machine).log_z if self.sums else self._floor(machine)
+        found = self.scorer.training(machine, log_z)
+        plain = self.scorer.training(
+            base, float(base.visible.cgf(0).sum() + base.hidden.cgf(0).sum())
+        )
+        fixed = any(map(any, self.plan.fixed))
+        if fixed or found.value > plain.value - 1 - 3 * (found.error + plain.error):
+            return None
+        return (
+            f"training fell out of equilibrium: the log-likelihood is at most {found.value:.1f}, "
+            f"where independent units reach {plain.value:.1f}; "
+            'use method="auto", or more sweeps and a lower learning rate'
+        )
+
+    def _floor(self, machine: Flat) -> float:
+        return _mean_field(machine, self.scorer.rows, random_key(self.rng)).floor
+
+
+class Watch(FinalCheck):
+    """Finds each machine's ln Z, exactly or by annealing, and from it the likelihood."""
+
+    _first = _peak = -math.inf
+
+    def read(self, machine: Flat, previous: Reading | None, work: float) -> Reading:
+        """`previous` is the last sound reading, and `work` what the training has done since."""
+        if self.plan.conditional_share == 1:
+            reading = Reading(machine, log_z=0.0, log_z_error=0.0)
+        elif self.sums:
+            law = exact.ExactLaw(machine)
+            draws = law.draw(_EXACT_DRAWS, self.rng) if self.plan.method != "exact" else None
+            reading = Reading(machine, None, draws, law.log_z, 0.0)
+        elif self.tracks:
+            reading = self._followed(machine, previous, max(work / 3, _LEAST_WORK))
+        else:
+            reading = self._afresh(machine, max(work / 6, _LEAST_WORK))
+        if reading.trouble and previous:
+            return reading
+
+        score = self.scorer.training(machine, reading.log_z)
+        held_out = self.scorer.held_out(machine, reading.log_z)
+        reading = reading._replace(
+            trouble=None,
+            log_likelihood=score.value,
+            held_out=held_out.value if held_out else math.nan,
+            penalty=self.scorer.penalty(machine),
+        )
+        fit, noise = score.value - reading.penalty, math.hypot(score.error, reading.log_z_error)
+        if previous is None:
+            self._first = self._peak = fit
+        # Plain chains run far from equilibrium while the rate is high, and catch up as it falls.
+        # So there, only a machine worse than the first has gone wrong.
+        peak = self._peak if self.tracks else self._first
+        if not fit >= peak - _TOLERATED_LOSS * (peak - self._first) - 3 * noise - 0.1:
+            return reading._replace(trouble="the training rows' likelihood fell")
+        self._peak = max(self._peak, fit)
+        return reading
+
+    def _followed(self, machine: Flat, previous: Reading | None, work: float) -> Reading:
+        """Anneal a reservoir of chains on from the last machine, along the trajectory."""
+        dtype = machine.weights.dtype
+        if previous is None:
+            path = Path.through([*self.ladder, machine], dtype)
+            count = min(_RESERVOIR_WORK // sweep_cost(machine), _LARGEST_RESERVOIR)
+            start: Any = annealing.first_draws(path, count, random_key(self.rng))
+            log_z, error, work = float(annealing.first_log_z(path)), 0.0, 16 * work
+        else:
+            path, start = Path.through([previous.machine, machine], dtype), previous.reservoir
+            log_z, error = previous.log_z, previous.log_z_error
+        moved = annealing.follow_closely(
+            path, start, self.rng, variance=_RELATIVE_VARIANCE, work=work, legs=4
+        )
+        log_z, error = log_z + moved.log_ratio, math.hypot(error, moved.error)
+        trouble = None
+        if not self._floor(machine) <= log_z + 3 * error + 0.5:
+            trouble = "a mode grew where no chain was"
+        elif moved.effective_size < _SMALLEST_EFFECTIVE_SHARE * len(start):
+            trouble = "the machine changed faster than its chains could follow"
+        return Reading(machine, trouble, moved.resampled(self.rng), log_z, error)
+
+    def _afresh(self, machine: Flat, work: float) -> Reading:
+        """Anneal from the base, and believe the highest ln Z that any evidence gives."""
+        prepared = Prepared(machine, (self.ladder[0],), self.scorer.frame)
+        with precision(np.float32):
+            path = prepared.straight_path(np.float32)
+            found = annealed_log_z(prepared, self.rng, self.scorer.rows, work, path=path)
+        log_z = max(found.value, found.reverse or -math.inf, self._floor(machine))
+        return Reading(machine, None, None, log_z, found.error)
+
+
+@jax.jit
+def _mean_field(machine: Flat, states: Array, key: Array) -> scouts.MeanField:
+    features = machine.visible.features(states.astype(machine.weights.dtype))
+    return scouts.mean_field(machine, features, key)

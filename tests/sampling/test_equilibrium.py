@@ -1,0 +1,95 @@
+"""Sampling without a given number of sweeps."""
+
+import numpy as np
+import pytest
+from exact import Exact, random_rbm, two_modes
+from harness import assert_follows
+from scipy import signal
+
+import boltzfield as bf
+from boltzfield.sampling import equilibrium, mixing
+
+pytestmark = pytest.mark.filterwarnings("error::boltzfield.ReliabilityWarning")
+
+
+@pytest.mark.parametrize(
+    ("visible", "hidden"), [(bf.Potts, bf.ReLU), (bf.Joined, bf.Spin), (bf.Gaussian, bf.Gaussian)]
+)
+def test_small_machines_are_drawn_exactly(visible, hidden):
+    rbm = random_rbm(visible, hidden)
+    samples = bf.sample(rbm, 30_000, seed=0)
+    assert (samples.method, samples.mixed) == ("exact", True)
+    Exact(rbm).assert_sampled(samples.visible, samples.hidden)
+
+
+def test_gibbs_serves_where_it_mixes():
+    rbm = random_rbm(bf.ReLU, bf.dReLU)
+    samples = bf.sample(rbm, 20_000, seed=0)
+    assert (samples.method, samples.mixed) == ("gibbs", True)
+    assert samples.sweeps > 5 * samples.autocorrelation_time
+    Exact(rbm).assert_sampled(samples.visible, samples.hidden)
+
+
+@pytest.mark.parametrize("method", ["tempering", "annealing"])
+@pytest.mark.parametrize("clamp", [None, [np.nan, 2]])
+def test_tempering_and_annealing_follow_the_law(method, clamp):
+    rbm = random_rbm(bf.Potts, bf.Spin, scale=1.2)
+    samples = bf.sample(rbm, 10_000, clamp=clamp, seed=0, method=method)
+    exact = Exact(rbm)
+    exact.assert_sampled(samples.visible, samples.hidden, clamp and exact.given(clamp))
+
+
+@pytest.mark.parametrize(("method", "used"), [("auto", "tempering"), ("annealing", "annealing")])
+def test_separated_modes_get_their_weights(method, used):
+    rbm = two_modes(100)[0]
+    samples = bf.sample(rbm, 3000, seed=0, method=method)
+    assert (samples.method, samples.mixed) == (used, True)
+    # Five standard errors, for samples that are worth half as many independent ones.
+    assert (samples.visible.sum(1) > 0).mean() == pytest.approx(0.8, abs=5 * np.sqrt(0.16 / 1500))
+
+
+def test_gibbs_says_when_it_has_not_mixed():
+    with pytest.warns(bf.ReliabilityWarning, match="not mixed"):
+        samples = bf.sample(two_modes(100)[0], 10, seed=0, method="gibbs")
+    assert not samples.mixed
+    assert samples.r_hat > 2
+
+
+def test_hurried_annealing_says_that_it_has_not_mixed(monkeypatch):
+    monkeypatch.setattr(equilibrium, "_WORK", 1)
+    with pytest.warns(bf.ReliabilityWarning, match="not mixed"):
+        assert not bf.sample(two_modes(2000, beta=5)[0], 100, seed=0).mixed
+
+
+def test_each_row_of_a_clamp_gets_its_own_weights():
+    rbm, _, law = two_modes(60)
+    clamp = np.full((600, 60), np.nan)
+    clamp[:, 0] = np.resize([1, -1], 600)
+    samples = bf.sample(rbm, 600, clamp=clamp, seed=0)
+    assert samples.method == "annealing"
+    ups = np.arange(61)
+    for place, chance in enumerate([ups / 60, 1 - ups / 60]):
+        share = (law * chance)[ups > 30].sum() / (law * chance).sum()
+        found = (samples.visible[place::2].sum(1) > 0).mean()
+        assert found == pytest.approx(share, abs=5 * np.sqrt(share * (1 - share) / 300))
+
+
+def test_another_temperature():
+    rbm = random_rbm(bf.Spin, bf.pReLU)
+    exact = Exact(rbm)
+    energies = exact.visible.energies[:, None] + exact.hidden.energies - exact.coupling
+    joint = exact.joint * np.exp(-energies * (1 / 0.6 - 1))
+    samples = bf.sample(rbm, 30_000, seed=0, temperature=0.6)
+    exact.assert_sampled(samples.visible, samples.hidden, joint / joint.sum())
+    assert_follows(bf.sample(rbm, 30_000, 20, seed=0, temperature=1e6).visible[:, 0] > 0, [0.5] * 2)
+
+
+def test_autocorrelation_time_of_a_known_process():
+    """An autoregressive chain with coefficient 1/3 has τ = (1 + 1/3)/(1 − 1/3) = 2."""
+    noise = np.random.default_rng(0).normal(size=(2 * mixing.RECORDS, 2000, 1))
+    records = signal.lfilter([1], [1, -1 / 3], noise, axis=0)[mixing.RECORDS :]
+    found = mixing.diagnose(records, laws=1, stride=10)
+    assert found.autocorrelation_time == pytest.approx(20, rel=0.15)
+    assert found.mixed
+    drifting = records + np.linspace(0, 3, mixing.RECORDS)[:, None, None]
+    assert not mixing.diagnose(drifting, laws=1, stride=1).mixed
