@@ -1,4 +1,4 @@
-"""Sampling, training and classification, beside the peers: python benchmarks/core.py DATA [PART]."""
+"""Sampling, training and classifying, beside peers: python benchmarks/core.py DATA [PART]."""
 
 import argparse
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import peers
+from datasets import mnist, mnist_file
 from timing import print_machine, print_table, race, seconds
 
 import boltzfield as bf
@@ -16,24 +17,12 @@ from boltzfield.data.readers import read
 HIDDEN, BATCH = 500, 100
 
 
-def mnist_file(data: Path, part: str, content: str) -> Path:
-    return data / "mnist" / f"{part}-{content}-idx{3 if content == 'images' else 1}-ubyte.gz"
-
-
-def mnist(data: Path, part: str = "train") -> np.ndarray:
-    return (
-        (read(mnist_file(data, part, "images")).numbers() > 127).reshape(-1, 784).astype(np.float32)
-    )
-
-
-def compared(name: str, jobs: dict, count: int, columns: list[str]) -> list[str]:
-    times = race(jobs, rounds=3)
+def compared(name: str, jobs: dict, counts: dict, columns: list[str]) -> list[str]:
+    """A row of times for each of a job's `counts` sweeps or updates."""
+    times = {job: 1e6 * spent / counts[job] for job, spent in race(jobs, rounds=3).items()}
     own = times["Boltzfield"]
-    cells = (
-        f"{times[peer] / count * 1e6:,.0f} ({times[peer] / own:.1f}x)" if peer in times else ""
-        for peer in columns
-    )
-    return [name, f"{own / count * 1e6:,.0f}", *cells]
+    cells = (f"{times[p]:,.0f} ({times[p] / own:.1f}x)" if p in times else "" for p in columns)
+    return [name, f"{own:,.0f}", *cells]
 
 
 def sampling(data: Path) -> None:
@@ -51,7 +40,9 @@ def sampling(data: Path) -> None:
     def row(name, rbm, start, sweeps, rivals):
         jobs = {peer: all_peers[peer](rbm, start, sweeps) for peer in rivals}
         jobs["Boltzfield"] = lambda: bf.sample(rbm, len(start), sweeps, start, seed=0)
-        return compared(f"{name}, {len(start):,} chains", jobs, sweeps, list(all_peers))
+        return compared(
+            f"{name}, {len(start):,} chains", jobs, dict.fromkeys(jobs, sweeps), list(all_peers)
+        )
 
     cases = [
         *(
@@ -67,21 +58,23 @@ def training(data: Path) -> None:
     x = mnist(data)
     start = bf.train(x, hidden=HIDDEN, method="pcd", updates=1, seed=0).model
 
-    def row(sweeps, updates):
-        rbms = peers.RbmsTraining(start, x, BATCH, sweeps)
-        rows = x[: BATCH * updates]
-        jobs = {
-            "Boltzfield": lambda: bf.train(
-                rows, hidden=HIDDEN, method="pcd", updates=updates, sweeps=sweeps, seed=0
-            ),
-            "rbms": lambda: rbms.run(updates),
-        }
-        if sweeps == 1:
-            jobs["scikit-learn"] = peers.sklearn_updates(x, HIDDEN, BATCH, updates)
-        return compared(f"PCD-{sweeps}", jobs, updates, ["scikit-learn", "rbms"])
+    columns = ["scikit-learn", "rbms", "rbms, trimmed"]
 
-    rows = (row(*case) for case in [(1, 600), (10, 200)])
-    print_table(["µs per update, 784 x 500, batch 100", "Boltzfield", "scikit-learn", "rbms"], rows)
+    def row(sweeps, updates):
+        options = {"hidden": HIDDEN, "method": "pcd", "sweeps": sweeps, "seed": 0}
+        jobs = {"Boltzfield": lambda: bf.train(x, updates=updates, **options)}
+        # rbms has no set-up to spread, so a share of the updates times it as well.
+        for name in columns[1:]:
+            peer = peers.RbmsTraining(start, x, BATCH, sweeps, trimmed=name != "rbms")
+            jobs[name] = lambda peer=peer: peer.run(updates // 6)
+        counts = dict.fromkeys(columns[1:], updates // 6) | {"Boltzfield": updates}
+        if sweeps == 1:
+            jobs["scikit-learn"] = peers.sklearn_updates(x, HIDDEN, BATCH, len(x) // BATCH)
+            counts["scikit-learn"] = len(x) // BATCH
+        return compared(f"PCD-{sweeps}", jobs, counts, columns)
+
+    rows = (row(*case) for case in [(1, 1800), (10, 600)])
+    print_table(["µs per update, 784 x 500, batch 100", "Boltzfield", *columns], rows)
 
 
 def classification(data: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from rbms.bernoulli_bernoulli.classes import BBRBM
 from rbms.classes import RBM
+from rbms.dataset.dataset_class import RBMDataset
 from rbms.potts_bernoulli.classes import PBRBM
 from sklearn.neural_network import BernoulliRBM
 
@@ -64,25 +65,35 @@ def rbms_sweeps(rbm: bf.RBM, start: np.ndarray, sweeps: int) -> Job:
 
 
 def sklearn_updates(x: np.ndarray, hidden: int, batch: int, updates: int) -> Job:
-    rows = x[: batch * updates].astype(np.float32)
-    assert len(rows) == batch * updates
-    return lambda: BernoulliRBM(hidden, batch_size=batch, n_iter=1, random_state=0).fit(rows)
+    epochs, rest = divmod(batch * updates, len(x))
+    assert not rest
+    return lambda: BernoulliRBM(hidden, batch_size=batch, n_iter=epochs, random_state=0).fit(x)
 
 
 class RbmsTraining:
-    """The update of rbms's own loop, less its logging and its shuffle of all rows per batch."""
+    """The update of rbms's own loop, less its logging.
 
-    def __init__(self, start, x, batch, sweeps, optimizer=torch.optim.SGD, rate=0.01):
-        self.machine, self.batch, self.sweeps = as_rbms(start), batch, sweeps
-        self.rows = torch.tensor(x, dtype=torch.float32)
-        self.chains = self.machine.init_chains(batch, start_v=self.rows[:batch])
+    `trimmed` also spares it the shuffle of all rows with which it draws each batch.
+    """
+
+    def __init__(
+        self, start, x, batch, sweeps, trimmed=False, optimizer=torch.optim.SGD, rate=0.01
+    ):
+        self.machine, self.batch, self.sweeps, self.trimmed = as_rbms(start), batch, sweeps, trimmed
+        ones = np.ones(len(x))
+        self.rows = RBMDataset(x, ones, ones, ones, "rows", "bernoulli", "cpu")
+        self.chains = self.machine.init_chains(batch, start_v=self.rows.data[:batch])
         for parameter in self.machine.parameters():
             parameter.grad = torch.zeros_like(parameter)
         self.optimizer = optimizer(self.machine.parameters(), lr=rate, maximize=True)
 
     def run(self, updates: int) -> None:
         for _ in range(updates):
-            rows = self.rows[torch.randint(len(self.rows), (self.batch,))]
+            if self.trimmed:
+                rows = self.rows.data[torch.randint(len(self.rows), (self.batch,))]
+            else:
+                rows = self.rows.batch(self.batch)["data"]
+                self.optimizer.zero_grad(set_to_none=False)
             data = self.machine.init_chains(self.batch, start_v=rows)
             self.chains = self.machine.sample_state(self.chains, self.sweeps)
             self.machine.compute_gradient(data=data, chains=self.chains, centered=True)

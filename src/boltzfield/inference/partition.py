@@ -7,6 +7,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 from jax import Array
+from scipy.special import softmax
 
 from boltzfield import boundary, checks
 from boltzfield.boundary import random_key
@@ -122,6 +123,8 @@ def annealed_log_z(
         chosen = states[rng.integers(len(states), size=count)].astype(np.float32)
         others = _from_data(machine, chosen, others, random_key(rng))
     modes = scouts.mean_field(machine, others, random_key(rng))
+    if states is None:
+        others = _heavy(np.asarray(others), np.asarray(modes.bounds[:count], float), machine, rng)
     path = jax.device_put(path or prepared.best_path(np.float32, rng, modes))
 
     start = annealing.first_draws(path, count, random_key(rng))
@@ -146,6 +149,13 @@ def annealed_log_z(
     )
     error = max(error, floor - value)
     return Estimate(value, error, "ais", reliable, value, value + gap, forward.effective_size)
+
+
+def _heavy(starts: np.ndarray, bounds: np.ndarray, machine: Flat, rng: np.random.Generator) -> Any:
+    """Starts picked by the weight of their modes. One in a mere trap would raise a false alarm."""
+    # Mean field is a rougher guide in larger machines.
+    roughness = 1 + 0.02 * min(machine.visible.sites, machine.hidden.sites)
+    return rng.choice(starts, len(starts), p=softmax(bounds / roughness))
 
 
 @jax.jit

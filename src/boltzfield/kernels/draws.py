@@ -17,7 +17,7 @@ def draw_layer(
     """
     unit = site = 0
     for block in range(len(blocks)):
-        sites, categories = np.int64(blocks[block, 0]), np.int64(blocks[block, 1])
+        sites, categories = int(blocks[block, 0]), int(blocks[block, 1])
         end = unit + sites * max(categories, 1)
         if categories:
             _draw_one_hot(state[unit:end], logits[unit:end], uniform[site : site + sites], work)

@@ -80,7 +80,7 @@ def pick_columns(left: np.ndarray, first: int, count: int) -> Picks:
 
 @njit(cache=True)
 def cut_tile(tile: np.ndarray, matrix: np.ndarray, first: int, transposed: bool) -> None:
-    """Copy TILE columns of `matrix`, or of its transpose, from `first` on. Zeros follow the last."""
+    """Copy TILE columns of `matrix`, or of its transpose, from `first` on, padding with zeros."""
     out = tile.reshape(-1, TILE)
     width = min(TILE, matrix.shape[0 if transposed else 1] - first)
     if width < TILE:

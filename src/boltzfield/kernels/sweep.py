@@ -33,7 +33,7 @@ class Side(NamedTuple):
 def sweep_chains(
     visible: Side, hidden: Side, start: np.ndarray, key: np.ndarray, first_chain: int, sweeps: int
 ) -> None:
-    """From the hidden states `start`, draw the visible and then the hidden layer, `sweeps` times."""
+    """From the hidden states `start`, draw the visible and then the hidden layer, repeatedly."""
     chains, width = len(start), max(visible.state.shape[1], hidden.state.shape[1])
     picks = empty_picks(chains, width)
     scratch = np.zeros((7, width), np.float32)

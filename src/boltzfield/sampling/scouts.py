@@ -14,7 +14,7 @@ from boltzfield.models.flat import Flat
 from boltzfield.sampling.path import Stage
 
 SETTLING_SWEEPS = 100
-_SCOUTS, _ROUNDS = 128, 30
+_ROUNDS = 30
 
 
 def wild_starts(machine: Flat, count: int, key: Array) -> Array:
@@ -50,14 +50,14 @@ class MeanField(NamedTuple):
 
 
 @jax.jit
-def mean_field(machine: Flat, known: Array, key: Array) -> MeanField:
-    """Where mean field leads from `known` rows of features, and from wild starts."""
+def mean_field(machine: Flat, known: Array, key: Array, rounds: int = _ROUNDS) -> MeanField:
+    """Where mean field leads from `known` rows of features, and from as many wild starts."""
 
     def fields(means: Array) -> Array:
         return dot(machine.hidden.mean(dot(means, machine.weights)), machine.weights.T)
 
-    inputs = fields(jnp.concatenate([known, wild_starts(machine, _SCOUTS, key)]))
-    inputs = jax.lax.fori_loop(0, _ROUNDS, lambda _, x: fields(machine.visible.mean(x)), inputs)
+    inputs = fields(jnp.concatenate([known, wild_starts(machine, len(known), key)]))
+    inputs = jax.lax.fori_loop(0, rounds, lambda _, x: fields(machine.visible.mean(x)), inputs)
     means = machine.visible.mean(inputs)
     own = machine.visible.cgf(inputs).sum(-1) - (inputs * means).sum(-1)
     return MeanField(inputs, means, own + machine.hidden.cgf(dot(means, machine.weights)).sum(-1))

@@ -64,7 +64,8 @@ def course(
         batch_size = 250 if plan.method in ("exact", "weighted") else 100
     batch_size = checks.whole_number("batch_size", batch_size)
     if updates is None:
-        updates = int(np.clip((100 if generative else 30) * rows / batch_size, 4000, 60_000))
+        most = 60_000 if plan.method in ("pcd", "cd") else 12_000
+        updates = int(np.clip((100 if generative else 30) * rows / batch_size, 4000, most))
     if sweeps is None:
         sweeps = 10 if generative and plan.method == "pcd" else 3
     if rate is None:

@@ -45,7 +45,7 @@ class Scorer:
         for rows, most in ((~held_out, _TRAINING_ROWS), (held_out, len(held_out))):
             rows = rng.permutation(np.flatnonzero(rows))[: _SAMPLED_ROWS if sampled else most]
             self._sets.append((data.with_gaps(rows), problem.weights[rows]))
-        self.rows = data.states[np.flatnonzero(~held_out)[:: -(-len(held_out) // 128)]]
+        self.rows = data.states[np.flatnonzero(~held_out)[:: -(-len(held_out) // 64)]]
 
     def training(self, machine: Flat, log_z: float) -> Score:
         return self._score(machine, log_z, *self._sets[0])

@@ -171,4 +171,4 @@ class Watch(FinalCheck):
 @jax.jit
 def _mean_field(machine: Flat, states: Array, key: Array) -> scouts.MeanField:
     features = machine.visible.features(states.astype(machine.weights.dtype))
-    return scouts.mean_field(machine, features, key)
+    return scouts.mean_field(machine, features, key, rounds=10)

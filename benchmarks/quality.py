@@ -1,0 +1,80 @@
+"""Test likelihoods under default settings: python benchmarks/quality.py DATA PART [NAME ...]."""
+
+import argparse
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from datasets import density, mnist
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from timing import print_machine, print_table
+
+import boltzfield as bf
+
+SETS = ["nltcs", "plants", "mushrooms", "mnist"]
+
+
+def split(data: Path, name: str) -> list[np.ndarray]:
+    parts = ("train", "t10k") if name == "mnist" else ("train", "test")
+    return [mnist(data, part) if name == "mnist" else density(data, name, part) for part in parts]
+
+
+def timed(job):
+    start = time.perf_counter()
+    return job(), f"{time.perf_counter() - start:.0f} s"
+
+
+def small(data: Path, names: list[str]) -> None:
+    def row(name):
+        (train, test), cells = split(data, name), [name]
+        for settings in (bf.Settings(), bf.Settings(exact=False)):
+            run, spent = timed(lambda s=settings: bf.train(train, hidden=16, seed=0, settings=s))
+            cells.append(
+                f"{bf.log_likelihood(run.model, test, method='exact').value:.3f} in {spent}"
+            )
+        return cells
+
+    print_table(["16 hidden units", "default", "with no exact sums"], map(row, names or SETS))
+
+
+def large(data: Path, names: list[str]) -> None:
+    """Give a file's name to keep the model."""
+    train, test = split(data, "mnist")
+    run, spent = timed(lambda: bf.train(train, hidden=500, seed=0))
+    print(run.events, run.history, flush=True)
+    for name in names:
+        bf.save(run.model, name)
+    found, scoring = timed(lambda: bf.log_likelihood(run.model, test, seed=0))
+    numbers = (f"{value:.2f}" for value in (found.forward, found.reverse, found.error))
+    header = ["MNIST, 500 hidden", "forward", "reverse", "error", "reliable", "scoring"]
+    print_table(header, [[f"trained in {spent}", *numbers, found.reliable, scoring]])
+
+
+def genome(data: Path, names: list[str]) -> None:
+    with zipfile.ZipFile(data / "genome" / "805_SNP_1000G_real.hapt.zip") as archive:
+        x = np.loadtxt(archive.open(archive.namelist()[0]), usecols=range(2, 807))
+    run, spent = timed(lambda: bf.train(x, seed=0))
+    drawn, sampling = timed(lambda: bf.sample(run.model, 2000, seed=0))
+    plane = PCA(2, random_state=0).fit(x)
+    clusters = KMeans(3, n_init=10, random_state=0).fit(plane.transform(x))
+
+    def shares(rows):
+        nearest = clusters.predict(plane.transform(rows.astype(float)))
+        return [f"{share:.1%}" for share in np.bincount(nearest, minlength=3) / len(rows)]
+
+    print(f"Trained in {spent}; {drawn.method} took {sampling}; mixed: {drawn.mixed}.", run.events)
+    rows = [["data", *shares(x)], ["samples", *shares(drawn.visible)]]
+    print_table(["805 SNPs", "cluster 1", "cluster 2", "cluster 3"], rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (small, large, genome)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds mnist/, density/, genome/")
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("names", nargs="*")
+    options = parser.parse_args()
+    print_machine("boltzfield", "jax", "numba")
+    parts[options.part](options.data, options.names)
