@@ -8,13 +8,23 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from harness import assert_follows
 from scipy import optimize, stats
 from scipy.special import logsumexp, softmax
 
 import boltzfield as bf
+from harness import assert_follows
 
-KINDS = [bf.Binary, bf.Spin, bf.Potts, bf.PottsGumbel, bf.Gaussian, bf.ReLU, bf.dReLU, bf.pReLU, bf.xReLU]  # fmt: skip
+KINDS = [
+    bf.Binary,
+    bf.Spin,
+    bf.Potts,
+    bf.PottsGumbel,
+    bf.Gaussian,
+    bf.ReLU,
+    bf.dReLU,
+    bf.pReLU,
+    bf.xReLU,
+]
 
 # Gauss-Legendre nodes inside each bin. No bin straddles the kink at 0.
 EDGES = np.array([-14, -9, -6, -4, -2.5, -1.5, -0.7, 0, 0.7, 1.5, 2.5, 4, 6, 9, 14])
@@ -60,7 +70,7 @@ def _site(part, site):
     if isinstance(part, bf.Binary | bf.Spin):
         x = np.array([0.0 if isinstance(part, bf.Binary) else -1.0, 1.0])
         return x, x[:, None], 0 * x, -p["theta"] * x
-    kept = NODES > (0 if isinstance(part, bf.ReLU) else -np.inf)
+    kept = (NODES > 0) | (not isinstance(part, bf.ReLU))
     x = NODES[kept]
     if isinstance(part, bf.dReLU):
         theta = np.where(x > 0, p["theta_pos"], p["theta_neg"])
@@ -108,7 +118,10 @@ class Exact:
 
     def assert_sampled(self, visible, hidden, joint=None):
         """Test draws of both layers against their joint law, with real values in bins."""
-        points = _cells(self.rbm.visible, self.visible.states), _cells(self.rbm.hidden, self.hidden.states)  # fmt: skip
+        points = (
+            _cells(self.rbm.visible, self.visible.states),
+            _cells(self.rbm.hidden, self.hidden.states),
+        )
         width = points[1].max() + 1
         joint = self.joint if joint is None else joint
         probabilities = np.bincount((points[0][:, None] * width + points[1]).ravel(), joint.ravel())

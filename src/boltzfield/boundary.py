@@ -32,13 +32,13 @@ class Tree:
         jax.tree_util.register_pytree_with_keys(cls, cls._flatten, cls._unflatten)
 
     def _flatten(self) -> tuple[list[Any], tuple[Any, ...]]:
-        moving, static = _field_names(type(self))
+        moving, static = _fields(type(self))
         children = [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in moving]
         return children, tuple(getattr(self, name) for name in static)
 
     @classmethod
     def _unflatten(cls, static_values: Any, children: Any) -> Self:
-        moving, static = _field_names(cls)
+        moving, static = _fields(cls)
         tree = object.__new__(cls)
         vars(tree).update(zip(moving + static, (*children, *static_values), strict=True))
         return tree
@@ -57,11 +57,13 @@ class Tree:
         return jax.tree.map(lambda leaf: frozen(leaf, dtype), self)
 
 
-@functools.cache
 def _field_names(cls: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
     fields = dataclasses.fields(cls)
     static = tuple(field.name for field in fields if field.metadata == STATIC)
     return tuple(field.name for field in fields if field.name not in static), static
+
+
+_fields: Callable[..., tuple[tuple[str, ...], tuple[str, ...]]] = functools.cache(_field_names)
 
 
 def traced(*trees: Any) -> bool:
@@ -109,7 +111,7 @@ def dot(left: Array, right: Array) -> Array:
 def random_key(seed: Any) -> Array:
     if isinstance(seed, Array) and jnp.issubdtype(seed.dtype, jax.dtypes.prng_key):
         return seed
-    words = checks.generator(seed).integers(2**32, size=2, dtype=np.uint32)
+    words: Values = checks.generator(seed).integers(2**32, size=2, dtype=np.uint32)
     return jax.random.wrap_key_data(words, impl="philox4x32")
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from exact import KINDS, Exact, random_layer, random_rbm, two_modes
 from scipy import stats
 from scipy.special import logsumexp
 
 import boltzfield as bf
+from exact import KINDS, Exact, random_layer, random_rbm, two_modes
 
 ALL = [*KINDS, bf.Joined]
 nan = np.nan

@@ -3,10 +3,10 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
-from exact import Exact, random_layer, random_rbm
 
 import boltzfield as bf
 from boltzfield.data.encoding import Encoding, Threshold
+from exact import Exact, random_layer, random_rbm
 
 nan = np.nan
 

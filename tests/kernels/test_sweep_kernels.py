@@ -1,8 +1,6 @@
 import jax
 import numpy as np
 import pytest
-from exact import random_layer, random_rbm
-from harness import assert_follows
 from numba import njit
 
 import boltzfield as bf
@@ -11,6 +9,8 @@ from boltzfield.kernels import calls, draws
 from boltzfield.kernels.philox import fill_uniform, philox
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.gibbs import advance
+from exact import random_layer, random_rbm
+from harness import assert_follows
 
 
 def test_philox_gives_the_published_answers():

@@ -41,19 +41,29 @@ def prelu(field, theta, gamma, delta, eta):
     return two_sided(field, theta + delta / up, theta - delta / down, gamma / up, gamma / down)
 
 
+def binary(field, theta):
+    t = field + theta
+    return mp.log1p(mp.exp(t)), 1 / (1 + mp.exp(-t)), mp.sech(t / 2) ** 2 / 4
+
+
+def spin(field, theta):
+    t = field + theta
+    return mp.log(2 * mp.cosh(t)), mp.tanh(t), mp.sech(t) ** 2
+
+
 CASES = [
-    (bf.Binary, (0.25,), lambda f, t: (mp.log1p(mp.exp(f + t)), 1 / (1 + mp.exp(-f - t)), mp.sech((f + t) / 2) ** 2 / 4)),
-    (bf.Spin, (-0.5,), lambda f, t: (mp.log(2 * mp.cosh(f + t)), mp.tanh(f + t), mp.sech(f + t) ** 2)),
+    (bf.Binary, (0.25,), binary),
+    (bf.Spin, (-0.5,), spin),
     (bf.Gaussian, (0.5, -1.5), lambda f, t, g: two_sided(f, t, t, g, g)),
     (bf.ReLU, (0.0, 1.0), relu),
-    (bf.ReLU, (0.25, -2.0**-10), relu),
+    (bf.ReLU, (0.25, -(2.0**-10)), relu),
     (bf.ReLU, (-3.0, 300.0), relu),
     (bf.dReLU, (0.75, -0.25, 2.0, -0.5), two_sided),
     (bf.dReLU, (-40.0, 30.0, 1.0, 3.0), two_sided),
     (bf.dReLU, (6.0, -6.0, 1.0, 1.0), two_sided),
     (bf.pReLU, (0.25, 1.5, -0.75, 0.5), prelu),
     (bf.xReLU, (0.25, -1.5, 0.75, -3.0), lambda f, t, g, d, x: prelu(f, t, g, d, x / (1 + abs(x)))),
-]  # fmt: skip
+]
 
 
 @functools.cache
@@ -118,7 +128,9 @@ def test_draws_between_two_steep_sides(dtype):
     """With both fields pointing at 0, a dReLU is two exponentials of rates 1e4 and 3e3."""
     draws = bf.dReLU(*map(dtype, (-1e4, 3e3, 1, 1))).sample(np.zeros(100_000), seed=2)
     up = 3e3 / 1.3e4
-    below = np.where(draws < 0, (1 - up) * np.exp(-3e3 * abs(draws)), 1 - up * np.exp(-1e4 * abs(draws)))
+    below = np.where(
+        draws < 0, (1 - up) * np.exp(-3e3 * abs(draws)), 1 - up * np.exp(-1e4 * abs(draws))
+    )
     assert_follows(np.minimum(below * 50, 49), np.full(50, 0.02))
 
 

@@ -5,11 +5,11 @@ import sys
 import jax
 import numpy as np
 import pytest
-from exact import KINDS, grid, random_layer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import boltzfield as bf
+from exact import KINDS, grid, random_layer
 
 FAMILY = [bf.dReLU, bf.pReLU, bf.xReLU]
 

@@ -1,11 +1,11 @@
 import jax
 import numpy as np
 import pytest
-from exact import KINDS, Exact, grid, random_layer, random_rbm
 
 import boltzfield as bf
 from boltzfield.models.flat import Flat
 from boltzfield.models.gauge import Frame
+from exact import KINDS, Exact, grid, random_layer, random_rbm
 
 ALL = [*KINDS, bf.Joined]
 

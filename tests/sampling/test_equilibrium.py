@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from exact import Exact, random_rbm, two_modes
-from harness import assert_follows
 from scipy import signal
 
 import boltzfield as bf
 from boltzfield.sampling import equilibrium, mixing
+from exact import Exact, random_rbm, two_modes
+from harness import assert_follows
 
 pytestmark = pytest.mark.filterwarnings("error::boltzfield.ReliabilityWarning")
 

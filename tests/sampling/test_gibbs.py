@@ -1,16 +1,19 @@
 import numpy as np
 import pytest
-from exact import KINDS, Exact, random_layer, random_rbm
-from harness import assert_follows
+from scipy.stats import norm
 
 import boltzfield as bf
+from exact import KINDS, Exact, random_layer, random_rbm
+from harness import assert_follows
 
 CHAINS, SWEEPS = 30_000, 40
 ALL = [*KINDS, bf.Joined]
 # Each type on each side: once against a discrete type, and once against a real one.
-PAIRS = list(dict.fromkeys(
-    pair for shift in (1, 5) for pair in zip(ALL, ALL[shift:] + ALL[:shift], strict=True)
-))  # fmt: skip
+PAIRS = list(
+    dict.fromkeys(
+        pair for shift in (1, 5) for pair in zip(ALL, ALL[shift:] + ALL[:shift], strict=True)
+    )
+)
 PAIRS += [
     (bf.Binary, bf.Binary),
     (bf.Spin, bf.Spin),
@@ -22,7 +25,7 @@ PAIRS += [
 def discrete_mix(seed):
     rng = np.random.default_rng(seed)
     parts = (bf.Potts, (2, 3)), (bf.Spin, (1,)), (bf.Binary, (1,))
-    return bf.Joined(*(random_layer(kind, rng, shape) for kind, shape in parts[seed % 2 :: 1]))
+    return bf.Joined(*(random_layer(kind, rng, shape) for kind, shape in parts))
 
 
 @pytest.mark.parametrize(("visible", "hidden"), PAIRS)
@@ -77,8 +80,6 @@ def test_one_clamp_serves_all_chains_and_real_values_stay_exact():
 
 
 def assert_normal(draws, mean, var):
-    from scipy.stats import norm
-
     assert_follows(norm.cdf(draws, mean, var**0.5) * 30, np.full(30, 1 / 30))
 
 

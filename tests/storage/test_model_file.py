@@ -6,10 +6,10 @@ import h5py
 import jax
 import numpy as np
 import pytest
-from exact import KINDS, random_layer, random_rbm
 
 import boltzfield as bf
 from boltzfield.data.encoding import Encoding, Threshold
+from exact import KINDS, random_layer, random_rbm
 
 
 def assert_same(found, model):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from exact import Exact, random_rbm
 
 import boltzfield as bf
+from exact import Exact, random_rbm
 
 pytestmark = pytest.mark.filterwarnings("error::boltzfield.ReliabilityWarning")
 

@@ -4,13 +4,13 @@ import jax
 import numpy as np
 import optax
 import pytest
-from exact import Exact, random_layer, random_rbm
 from jax.flatten_util import ravel_pytree
 from scipy.special import logsumexp
 
 import boltzfield as bf
 from boltzfield.models.flat import Flat
 from boltzfield.training.objective import Objective, Penalty, Phase
+from exact import Exact, random_layer, random_rbm
 
 
 def slopes(function, tree):

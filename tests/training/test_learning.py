@@ -4,11 +4,11 @@ import jax
 import numpy as np
 import optax
 import pytest
-from exact import Exact, grid, random_layer, random_rbm
 from scipy import stats
 
 import boltzfield as bf
 from boltzfield.training.dataset import RowOrder
+from exact import Exact, grid, random_layer, random_rbm
 
 QUICK = {"updates": 1500, "seed": 0, "method": "pcd"}
 

@@ -111,10 +111,10 @@ class Encoding:
 
         codes = pd.Index(self.classes, dtype=object).get_indexer(labels.astype(object))
         if (unknown := (codes < 0) & ~pd.isna(labels)).any():
-            row = int(unknown.argmax())
+            row, known = int(unknown.argmax()), ", ".join(map(repr, (self.classes or ())[:20]))
             raise InputError(
-                f"{name} holds the label {labels.tolist()[row]!r} in row {row + 1}, which the model "
-                f"was not trained on; use one of {', '.join(map(repr, (self.classes or ())[:20]))}"
+                f"{name} holds the label {labels.tolist()[row]!r} in row {row + 1}, "
+                f"which the model was not trained on; use one of {known}"
             )
         return np.where(codes < 0, np.nan, codes) if (codes < 0).any() else codes
 

@@ -12,9 +12,10 @@ from boltzfield.layers import Joined
 _STARTS, _ROUNDS = 16, 200
 
 
-def reaches(layer: Joined) -> tuple[np.ndarray, np.ndarray]:
+def _reaches(layer: Joined) -> tuple[np.ndarray, np.ndarray]:
     """Each feature's 1/√γ above 0 and below 0. It is 0 where the unit is bounded."""
-    above, below = (layer.per_feature(lambda p, s=s: p.curvatures()[s]) for s in (0, 1))
+    above = layer.per_feature(lambda part: part.curvatures()[0])
+    below = layer.per_feature(lambda part: part.curvatures()[1])
     return above**-0.5, below**-0.5
 
 
@@ -26,7 +27,7 @@ def check_normalisable(visible: Joined, hidden: Joined, weights: np.ndarray) -> 
     """
     if visible.discrete or hidden.discrete:
         return
-    sides = [reaches(layer.astype(np.float64)) for layer in (visible, hidden)]
+    sides = [_reaches(layer.astype(np.float64)) for layer in (visible, hidden)]
     widest = np.maximum(*sides[0])[:, None] * weights * np.maximum(*sides[1])
     gram = widest.T @ widest if len(widest) > widest.shape[1] else widest @ widest.T
     if np.linalg.eigvalsh(gram)[-1] < 1:

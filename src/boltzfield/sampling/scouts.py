@@ -28,7 +28,7 @@ def wild_starts(machine: Flat, count: int, key: Array) -> Array:
 
 
 def _at_random(layer: Joined, count: int, key: Array) -> Array:
-    """Discrete units forget their fields, and each row leans its own way, from all off to all on."""
+    """Discrete units forget their fields, and each row leans its own way between off and on."""
     lean_key, key = jax.random.split(key)
     lean = 2 * jax.random.normal(lean_key, (count, 1), layer.dtype)
     discrete = layer.per_feature(lambda part: part.discrete)

@@ -18,7 +18,7 @@ from boltzfield.training.coordinates import hidden_moments
 
 
 class Phase(NamedTuple):
-    """Rows of visible features with their hidden inputs, and the factor of their mean F, or of each."""
+    """Rows of visible features, their hidden inputs, and the factor of F for all or for each."""
 
     features: Array
     inputs: Array
