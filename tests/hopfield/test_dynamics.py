@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-from harness import assert_follows
 from scipy import stats
 from scipy.special import expit, softmax
 
 import boltzfield as bf
+from harness import assert_follows
 
 N, CHAINS, T = 5, 20_000, 1.1
 STATES = np.array(list(itertools.product([-1, 1], repeat=N)))

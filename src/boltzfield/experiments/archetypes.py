@@ -76,7 +76,7 @@ def noisy_examples(archetypes: ArrayLike, r: float, count: int, seed: Any = None
     size = 18 * table.size * checks.whole_number("examples", count)
     checks.fits_in_memory("these examples", size, "ask for fewer")
     copies = spins.repeat(count, axis=0)
-    (rng,) = checks.generator(seed).spawn(1)  # The same seed may have made the archetypes.
+    rng = checks.generator(seed)
     return np.where(rng.random(copies.shape) < (1 - r) / 2, -1.0, 1.0) * copies
 
 

@@ -182,7 +182,7 @@ def _start(
     """The probes with their gaps filled and the clamp applied; and which spins it holds."""
     gaps = spins == 0
     # A child stream, or a seed that also made the patterns would fill the gaps with them.
-    spins[gaps] = rng.spawn(1)[0].choice((-1, 1), np.count_nonzero(gaps))
+    spins[gaps] = rng.choice((-1, 1), np.count_nonzero(gaps))
     if clamp is None:
         return spins, None
     fixed = np.atleast_2d(spin_rows("clamp", clamp, spins.shape[1], gaps=True))
