@@ -44,7 +44,9 @@ def numbers(name: str, values: Any) -> np.ndarray:
     try:
         array = np.asarray(values)
         if array.dtype == object:
-            array = array.astype(np.float64)
+            import pandas as pd
+
+            array = np.where(pd.isna(array), np.nan, array).astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of numbers ({error})") from None
     if array.dtype.kind not in "biuf":

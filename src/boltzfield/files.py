@@ -1,4 +1,4 @@
-"""Writing files so that an earlier file is either whole or wholly replaced."""
+"""Paths, and writing files so that an earlier file is either whole or wholly replaced."""
 
 import os
 import shutil
@@ -10,6 +10,13 @@ from pathlib import Path
 from boltzfield.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def file_and_key(path: PathLike) -> tuple[Path, str | None]:
+    """`data.npz:key` names one array in an archive."""
+    path = Path(path)
+    name, colon, key = path.name.rpartition(":")
+    return (path.with_name(name), key) if colon and name and not path.exists() else (path, None)
 
 
 def check_writable(path: PathLike) -> None:

@@ -92,10 +92,10 @@ def test_score(folder, capsys):
 
 
 def test_pictures(folder):
-    for name, data in (("images", "images.gz"), ("table", "table.csv")):
-        run(f"info {name}.h5 --plots {name} --data {data}")
-        for picture in ("weights", "training", "samples"):
-            assert imread(folder / name / f"{picture}.png").std() > 0.02
+    run("info images.h5 --plots images --data images.gz")
+    run("info table.h5 --plots table")
+    for picture in ("images/weights", "images/training", "images/samples", "table/weights"):
+        assert imread(folder / f"{picture}.png").std() > 0.02
 
 
 def test_info(folder, capsys):
@@ -111,6 +111,7 @@ def test_info(folder, capsys):
         ("train images.gz --out nowhere/model.h5", "cannot write nowhere/model.h5"),
         ("train images.gz --out .", "folder"),
         ("train kept.csv --out kept.csv", "overwrite"),
+        ("train kept.csv:x --out kept.csv", "overwrite"),
         ("train images.gz --visible-type spin --out kept.csv", "only -1 or 1"),
         ("train table.csv --out kept.csv", "column line holds"),
         ("train table.csv --target lime --out kept.csv", "no column 'lime'"),

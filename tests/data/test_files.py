@@ -134,3 +134,5 @@ def test_what_is_written_reads_back(tmp_path, name):
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     writers.write(tmp_path / "x.csv", np.array([["=1+1", -2.0]], object), ["@a", "b"])
     assert (tmp_path / "x.csv").read_text() == "'@a,b\n'=1+1,-2\n"
+    table = readers.read(tmp_path / "x.csv")
+    assert (table.names, table.outputs([0])) == (("@a", "b"), ["=1+1"])

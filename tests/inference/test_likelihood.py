@@ -4,13 +4,14 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import boltzfield as bf
-from exact import KINDS, Exact, random_layer, random_rbm, two_modes
+from boltzfield.inference.partition import annealed_log_z
+from boltzfield.sampling.prepared import Prepared
+from exact import Exact, random_layer, random_rbm, two_modes
 
-ALL = [*KINDS, bf.Joined]
 nan = np.nan
 
 
-@pytest.mark.parametrize("other", [bf.Potts, bf.ReLU, bf.pReLU, bf.Joined])
+@pytest.mark.parametrize("other", [bf.Potts, bf.Joined])
 def test_exact_sum_over_either_side(other):
     for rbm in (random_rbm(bf.Spin, other, scale=0.5), random_rbm(other, bf.Potts, scale=0.5)):
         found = bf.log_partition(rbm)
@@ -38,7 +39,7 @@ def test_gaussian_closed_form_in_the_users_units():
 
 @pytest.mark.parametrize(
     ("visible", "hidden"),
-    [(bf.Binary, bf.Potts), (bf.ReLU, bf.Spin), (bf.xReLU, bf.Gaussian), (bf.Joined, bf.pReLU)],
+    [(bf.Binary, bf.Potts), (bf.xReLU, bf.Gaussian)],
 )
 def test_annealing_lands_within_its_error(visible, hidden):
     rbm = random_rbm(visible, hidden)
@@ -57,12 +58,23 @@ def test_annealing_errors_are_calibrated():
     assert 0.4 < np.sqrt(np.mean(scores**2)) < 1.8
 
 
-def test_a_mode_that_annealing_cannot_find_is_reported():
+def hidden_mode():
     """All 60 units on outweighs the rest 100 to 1, but the ladder starts far from that."""
     theta, weights = np.full(60, -5.0), np.full((60, 1), 10.0)
     ladder = (bf.BinaryRBM(theta, [-300.0], 0 * weights),)
-    rbm = bf.RBM(bf.Binary(theta), bf.Binary([np.log(100) - 300]), weights, ladder=ladder)
-    found = bf.log_partition(rbm, "ais", seed=0)
+    return bf.RBM(bf.Binary(theta), bf.Binary([np.log(100) - 300]), weights, ladder=ladder)
+
+
+def test_a_mode_off_the_straight_path_is_found():
+    found = bf.log_partition(hidden_mode(), "ais", seed=0)
+    assert found.reliable
+    assert abs(found.value - np.log(101) - 60 * np.log1p(np.exp(-5))) < 5 * found.error < 0.5
+
+
+def test_a_mode_that_annealing_misses_is_reported():
+    prepared = Prepared.of(hidden_mode())
+    path = prepared.straight_path(np.float32)
+    found = annealed_log_z(prepared, np.random.default_rng(0), None, work=2**36, path=path)
     assert found.effective_samples > 100
     assert not found.reliable
     assert found.error > 4

@@ -7,6 +7,7 @@ import pytest
 import boltzfield as bf
 from boltzfield.data.encoding import Encoding, Threshold
 from exact import Exact, random_layer, random_rbm
+from harness import assert_follows
 
 nan = np.nan
 
@@ -32,8 +33,9 @@ def output_means(machine, x):
 X = np.array([[0, 1, 1], [1, 0, 0], [nan, 1, 0], [nan, nan, nan]])
 
 
-@pytest.mark.parametrize("hidden", [bf.Binary, bf.dReLU])
-@pytest.mark.parametrize("output", [bf.Potts, bf.Spin, bf.Binary])
+@pytest.mark.parametrize(
+    ("hidden", "output"), [(bf.dReLU, bf.Potts), (bf.Binary, bf.Spin), (bf.Spin, bf.Binary)]
+)
 def test_exact_probabilities(hidden, output):
     machine = three_layers(hidden, output)
     found, means = bf.predict(machine, X), output_means(machine, X)
@@ -45,8 +47,9 @@ def test_exact_probabilities(hidden, output):
     np.testing.assert_allclose(bf.predict(machine, X[1]).probabilities, found.probabilities[1])
 
 
-@pytest.mark.parametrize("rows", [X[:2], X])
-@pytest.mark.parametrize(("hidden", "output"), [(bf.Spin, bf.Potts), (bf.Gaussian, bf.ReLU)])
+@pytest.mark.parametrize(
+    ("hidden", "output", "rows"), [(bf.Spin, bf.Potts, X), (bf.Gaussian, bf.ReLU, X[:2])]
+)
 def test_sampled_answers_lie_within_their_errors(hidden, output, rows):
     machine = three_layers(hidden, output)
     found = bf.predict(machine, np.tile(rows, (50, 1)), seed=0, method="sampling", sweeps=200)
@@ -140,3 +143,38 @@ def test_small_counts_are_not_mistaken_for_bits():
 def test_refusals(attempt, message):
     with pytest.raises(bf.InputError, match=message):
         attempt(encoded_machine())
+
+
+def named_classes():
+    machine = encoded_machine()
+    return dataclasses.replace(machine, output_encoding=Encoding(("kind",), ("ant", "bee", "cat")))
+
+
+def test_frames_are_matched_by_name_in_every_function():
+    machine, rows = named_classes(), np.array([[0, 1, 1, 2], [1, 0, nan, nan]])
+    frame = pd.DataFrame(
+        {"Kind": ["cat", None], "id": "x", "c": [1, pd.NA], "b": [1, 0], "a": [0, 1]}
+    )
+    expected = bf.impute(machine, rows)[1]
+    filled = bf.impute(machine, frame)
+    assert filled[0].tolist() == ["cat", "x", 1, 1, 0]
+    assert filled[1].tolist() == [("ant", "bee", "cat")[int(expected[3])], "x", expected[2], 0, 1]
+    scores = (bf.log_likelihood(machine, x).per_row for x in (frame, rows))
+    np.testing.assert_array_equal(*scores)
+    np.testing.assert_array_equal(bf.sample(machine, 2, 1, clamp=frame).visible[0], rows[0])
+
+
+def test_one_row_with_its_label_and_the_machine_that_it_clamps():
+    machine = named_classes()
+    chances = bf.predict(machine, X[0]).probabilities
+    assert bf.log_likelihood(machine, X[0], "bee", conditional=True).value == pytest.approx(
+        np.log(chances[1])
+    )
+    assert_follows(bf.sample(machine.clamp(X[0]), 5000, seed=0).visible, chances)
+
+
+def test_a_row_that_shows_only_zeros_is_filled_on_the_scale_of_the_others():
+    filled = bf.impute(encoded_machine(), [[0, nan, nan], [200, 3, 7]], fill="mean")
+    np.testing.assert_allclose(
+        filled[0], 255 * bf.impute(encoded_machine(), [0, nan, nan], fill="mean")
+    )

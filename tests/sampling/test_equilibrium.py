@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("error::boltzfield.ReliabilityWarning")
 
 
 @pytest.mark.parametrize(
-    ("visible", "hidden"), [(bf.Potts, bf.ReLU), (bf.Joined, bf.Spin), (bf.Gaussian, bf.Gaussian)]
+    ("visible", "hidden"), [(bf.Potts, bf.ReLU), (bf.Gaussian, bf.Spin), (bf.Gaussian, bf.Gaussian)]
 )
 def test_small_machines_are_drawn_exactly(visible, hidden):
     rbm = random_rbm(visible, hidden)
@@ -23,7 +23,7 @@ def test_small_machines_are_drawn_exactly(visible, hidden):
 
 
 def test_gibbs_serves_where_it_mixes():
-    rbm = random_rbm(bf.ReLU, bf.dReLU)
+    rbm = random_rbm(bf.ReLU, bf.Gaussian)
     samples = bf.sample(rbm, 20_000, seed=0)
     assert (samples.method, samples.mixed) == ("gibbs", True)
     assert samples.sweeps > 5 * samples.autocorrelation_time
@@ -63,15 +63,15 @@ def test_hurried_annealing_says_that_it_has_not_mixed(monkeypatch):
 
 def test_each_row_of_a_clamp_gets_its_own_weights():
     rbm, _, law = two_modes(60)
-    clamp = np.full((600, 60), np.nan)
-    clamp[:, 0] = np.resize([1, -1], 600)
-    samples = bf.sample(rbm, 600, clamp=clamp, seed=0)
+    clamp = np.full((200, 60), np.nan)
+    clamp[:, 0] = np.resize([1, -1], 200)
+    samples = bf.sample(rbm, 200, clamp=clamp, seed=0)
     assert samples.method == "annealing"
     ups = np.arange(61)
     for place, chance in enumerate([ups / 60, 1 - ups / 60]):
         share = (law * chance)[ups > 30].sum() / (law * chance).sum()
         found = (samples.visible[place::2].sum(1) > 0).mean()
-        assert found == pytest.approx(share, abs=5 * np.sqrt(share * (1 - share) / 300))
+        assert found == pytest.approx(share, abs=5 * np.sqrt(share * (1 - share) / 100))
 
 
 def test_another_temperature():

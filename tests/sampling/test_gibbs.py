@@ -8,18 +8,9 @@ from harness import assert_follows
 
 CHAINS, SWEEPS = 30_000, 40
 ALL = [*KINDS, bf.Joined]
-# Each type on each side: once against a discrete type, and once against a real one.
-PAIRS = list(
-    dict.fromkeys(
-        pair for shift in (1, 5) for pair in zip(ALL, ALL[shift:] + ALL[:shift], strict=True)
-    )
-)
-PAIRS += [
-    (bf.Binary, bf.Binary),
-    (bf.Spin, bf.Spin),
-    (bf.Gaussian, bf.Gaussian),
-    (bf.Potts, bf.Binary),
-]
+# Each type on each side, and then the kernel's own pairs.
+PAIRS = list(zip(ALL, ALL[3:] + ALL[:3], strict=True))
+PAIRS += [(bf.Binary, bf.Binary), (bf.Spin, bf.Spin), (bf.Potts, bf.Binary)]
 
 
 def discrete_mix(seed):

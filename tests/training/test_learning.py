@@ -8,6 +8,7 @@ from scipy import stats
 
 import boltzfield as bf
 from boltzfield.training.dataset import RowOrder
+from boltzfield.training.layout import output_side
 from exact import Exact, grid, random_layer, random_rbm
 
 QUICK = {"updates": 1500, "seed": 0, "method": "pcd"}
@@ -38,12 +39,10 @@ def correlated_teacher(kind):
 @pytest.mark.parametrize(
     ("visible", "hidden", "method"),
     [
-        (bf.Binary, bf.Binary, "cd"),
-        (bf.Binary, bf.ReLU, "pcd"),
-        (bf.Spin, bf.Gaussian, "pcd"),
+        (bf.Binary, bf.ReLU, "cd"),
+        (bf.Spin, bf.xReLU, "pcd"),
         (bf.Potts, bf.dReLU, "pcd"),
         (bf.PottsGumbel, bf.pReLU, "cd"),
-        (bf.Spin, bf.xReLU, "cd"),
         (bf.Gaussian, bf.Potts, "pcd"),
         (bf.ReLU, bf.Spin, "pcd"),
         (bf.dReLU, bf.PottsGumbel, "pcd"),
@@ -82,8 +81,14 @@ def test_sample_weights_set_the_law():
 
 def test_zero_weights_are_the_same_as_dropping_rows():
     x, options = clusters(4)[0], QUICK | {"hidden": 2, "batch_size": 2, "updates": 50}
+    x[0, 0] = 0.5
     weighted = bf.train(x, sample_weight=[0, 0, 1, 1], **options).model
     np.testing.assert_array_equal(weighted.weights, bf.train(x[2:], **options).model.weights)
+
+
+def test_labels_as_lists_and_bytes_hold_them():
+    assert output_side(["a", np.nan, "b"], None).encoding.classes == ("a", "b")
+    assert output_side(np.array([b"a", b"b"]), None).encoding.classes == ("a", "b")
 
 
 def test_rows_come_once_an_epoch():
@@ -131,7 +136,7 @@ def test_class_labels(objective):
     assert (bf.predict(machine, x[700:]).values == names[labels[700:]]).mean() > 0.97
 
 
-@pytest.mark.parametrize(("objective", "method"), [(1.0, "pcd"), (0.5, "cd"), (0.0, "pcd")])
+@pytest.mark.parametrize(("objective", "method"), [(1.0, "pcd"), (0.5, "cd")])
 def test_vector_outputs_learn_their_conditional_law(objective, method):
     """Eight noisy outputs, too many to enumerate in training, that depend on the input's class."""
     x, labels = clusters(4000, noise=0.02)

@@ -9,7 +9,15 @@ from typer import Option
 
 import boltzfield as bf
 from boltzfield.cli.learning import training_summary
-from boltzfield.cli.setup import DataFile, FixedSeed, ModelFile, check_apart, save_figure, start_jax
+from boltzfield.cli.setup import (
+    DataFile,
+    FixedSeed,
+    ModelFile,
+    check_apart,
+    named,
+    save_figure,
+    start_jax,
+)
 from boltzfield.errors import InputError
 from boltzfield.files import writable_folder
 
@@ -118,4 +126,9 @@ def _rows(model: Any, data: Path, labels: Path | None) -> tuple[Any, Any]:
     from boltzfield.cli import sheets
     from boltzfield.data.readers import read
 
-    return sheets.visible_rows(data, model)[2], labels and read(labels).outputs()
+    outputs = labels and read(labels)
+    # One column needs no name, and several are matched by theirs.
+    y = outputs and named(
+        outputs.outputs(), outputs.names if len(outputs.names or ()) > 1 else None
+    )
+    return sheets.visible_rows(data, model)[1], y

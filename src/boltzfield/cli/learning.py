@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import boltzfield as bf
-from boltzfield.cli.setup import DataFile, Seed, check_apart, start_jax
+from boltzfield.cli.setup import DataFile, Seed, check_apart, named, start_jax
 from boltzfield.errors import InputError
 
 commands = typer.Typer()
@@ -85,6 +85,8 @@ def train(
     bf.save(run.model, out)
     for event in run.events:
         print(f"At {event}.")
+    if not run.reliable:
+        raise InputError(f"the training failed its checks; {out} holds what it reached")
     print(f"Trained {run.model} on {len(x):,} rows: {training_summary(run.history)}. Saved {out}.")
 
 
@@ -101,7 +103,7 @@ def _inputs_and_outputs(data: Path, labels: Path | None, targets: list[str] | No
     table = read(data)
     if not targets:
         y = labels and read(labels)
-        return _named(table.numbers(), table.names), y and _named(y.outputs(), y.names)
+        return named(table.numbers(), table.names), y and named(y.outputs(), y.names)
     if labels:
         raise InputError("--labels and --target both name the outputs; give one of them")
     if not table.names:
@@ -109,14 +111,6 @@ def _inputs_and_outputs(data: Path, labels: Path | None, targets: list[str] | No
     outputs = positions(str(data), table.names, targets)
     inputs = [place for place in range(len(table.names)) if place not in outputs]
     return (
-        _named(table.numbers(inputs), [table.names[place] for place in inputs]),
-        _named(table.outputs(outputs), [table.names[place] for place in outputs]),
+        named(table.numbers(inputs), [table.names[place] for place in inputs]),
+        named(table.outputs(outputs), [table.names[place] for place in outputs]),
     )
-
-
-def _named(values: Any, names: Any) -> Any:
-    if not names:
-        return values
-    import pandas as pd
-
-    return pd.DataFrame(values, columns=names)

@@ -52,22 +52,14 @@ def impute(
     seed: FixedSeed = 0,
 ) -> None:
     """Fill in the missing cells of DATA: NaN, NA, ? or empty."""
-    import numpy as np
 
     from boltzfield.cli import sheets
     from boltzfield.data import writers
 
     machine = _opened(model, out, data)
-    table, columns, x = sheets.visible_rows(data, machine)
-    filled = bf.impute(machine, x, seed, fill=fill, sweeps=sweeps)
-    if columns is not None:
-        cells = table.whole()
-        cells[:, columns] = np.where(
-            np.isnan(x), sheets.with_labels(filled, machine), cells[:, columns]
-        )
-        filled = cells
-    writers.write(out, filled, table.names)
-    print(f"Filled {np.isnan(x).sum():,} cells in {len(x):,} rows. Saved {out}.")
+    table, x = sheets.visible_rows(data, machine)
+    writers.write(out, bf.impute(machine, x, seed, fill=fill, sweeps=sweeps), table.names)
+    print(f"Completed {len(x):,} rows. Saved {out}.")
 
 
 @commands.command()
@@ -84,20 +76,15 @@ def sample(
     seed: Seed = None,
 ) -> None:
     """Draw rows from a model. With three layers, a row is the inputs and then the outputs."""
-    import numpy as np
 
     from boltzfield.cli import sheets
     from boltzfield.data import writers
-    from boltzfield.models.rows import visible_names
+    from boltzfield.models.rows import visible_names, with_labels
 
-    machine, held = _opened(model, out, clamp), None
-    if clamp:
-        held = sheets.visible_rows(clamp, machine)[2]
-        if isinstance(machine, bf.ThreeLayerRBM) and held[0].size == machine.input.sites:
-            outputs = np.full((len(held), machine.output.sites), np.nan)
-            held = np.hstack([held.reshape(len(held), -1), outputs])
+    machine = _opened(model, out, clamp)
+    held = clamp and sheets.visible_rows(clamp, machine)[1]
     drawn = bf.sample(machine, n, sweeps, None, held, seed, method=method, temperature=temperature)
-    values = sheets.with_labels(drawn.visible, machine) if writers.is_text(out) else drawn.visible
+    values = with_labels(drawn.visible, machine) if writers.is_text(out) else drawn.visible
     writers.write(out, values, visible_names(machine))
     print(f"Drew {n:,} samples ({drawn.method}). Saved {out}.")
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from boltzfield.errors import InputError
-from boltzfield.files import replacing
+from boltzfield.files import file_and_key, replacing
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `train`.")]
 DataFile = Annotated[
@@ -36,6 +36,7 @@ def start_jax() -> None:
 
 def check_apart(out: Path, *inputs: Path | None) -> None:
     for path in inputs:
+        path = path and file_and_key(path)[0]
         if path and path.exists() and out.exists() and out.samefile(path):
             raise InputError(f"--out would overwrite the input {path}; choose another name")
 
@@ -43,6 +44,15 @@ def check_apart(out: Path, *inputs: Path | None) -> None:
 def save_figure(figure: Any, path: Path) -> None:
     with replacing(path) as draft:
         figure.savefig(draft, dpi=150)
+
+
+def named(values: Any, names: Any) -> Any:
+    """A data frame, if the columns have names."""
+    if not names:
+        return values
+    import pandas as pd
+
+    return pd.DataFrame(values, columns=names)
 
 
 def _can_make(folder: Path) -> bool:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 import boltzfield as bf
+from boltzfield.cli.setup import named
 from boltzfield.data.readers import read
+from boltzfield.data.table import Table
 from boltzfield.models import Model
 from boltzfield.models.rows import visible_columns
 
@@ -19,36 +21,22 @@ def classes(model: Model) -> Any:
     return model.output_encoding.classes if isinstance(model, bf.ThreeLayerRBM) else None
 
 
-def _has_text_labels(model: Model, values: Any) -> bool:
-    labels = classes(model)
-    return bool(labels) and isinstance(labels[0], str) and values[0].size > input_sites(model)
-
-
 def batch(values: Any, model: Model) -> Any:
     """A file may hold one row without a batch axis."""
     return values[None] if values.size == input_sites(model) and len(values) > 1 else values
 
 
-def visible_rows(path: Path, model: Model) -> Any:
-    """A file's table, the model's columns in it if it has to pick them, and those as numbers."""
+def visible_rows(path: Path, model: Model) -> tuple[Table, Any]:
+    """A file's table, and its cells as the library takes them, with any text accounted for."""
     table = read(path, model.free().visible.sites)
     columns = visible_columns(str(path), table.names, model)
-    if columns is None and table.text:
-        columns = list(range(table.cells.shape[1]))
-    if columns is None or not _has_text_labels(model, table.cells[:, columns]):
-        return table, columns, batch(table.numbers(columns), model)
-    assert isinstance(model, bf.ThreeLayerRBM)
-    codes = model.output_encoding.encode(str(path), table.outputs(columns[-1:])[:, None])
-    return table, columns, np.hstack([table.numbers(columns[:-1]), codes])
-
-
-def with_labels(values: Any, model: Model) -> Any:
-    """Rows over all visible units, with text labels in place of their positions."""
-    if not _has_text_labels(model, values):
-        return values
-    cells = values.astype(object)
-    cells[:, -1] = [classes(model)[int(code)] for code in values[:, -1]]
-    return cells
+    if columns is None and not table.text:
+        return table, batch(table.numbers(), model)
+    own = list(range(table.cells.shape[1])) if columns is None else columns
+    if isinstance(model, bf.ThreeLayerRBM) and model.output_encoding.has_text:
+        own = own[: model.input.sites]
+    table.numbers(own)  # Names the line of any stray text.
+    return table, named(table.whole(), table.names if columns else None)
 
 
 def prediction_table(machine: bf.ThreeLayerRBM, result: Any) -> Any:

@@ -15,6 +15,7 @@ from boltzfield.errors import InputError
 _MISSING = ["", "?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>"]
 _TRUTH = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?|true|false", re.I)
+_GUARD = re.compile(r"^'(?=[-+=@])")  # what keeps such text from being a formula
 _SAMPLE_LINES = 50
 
 
@@ -184,7 +185,7 @@ def _data_columns(
     start = 0
     while names[start] in ("", "Unnamed: 0") and start + 1 < width:
         start += 1
-    names = names[start:width]
+    names = [_GUARD.sub("", name) for name in names[start:width]]
     if (twice := Counter(names).most_common(1)[0])[1] > 1:
         raise InputError(f"several columns are named {twice[0]!r}; give each its own name")
     numbered = names == [str(place) for place in range(len(names))]
@@ -195,7 +196,7 @@ def _table(frame: pd.DataFrame, names: list[str] | None, decimal: str) -> Table:
     columns, text = [], {}
     for place, (_, column) in enumerate(frame.items()):
         if column.dtype.kind not in "biuf":
-            words = column.astype("string").str.strip()
+            words = column.astype("string").str.strip().str.replace(_GUARD, "", regex=True)
             words = words.mask(words.isin(_MISSING))
             digits = words.str.lower().replace(_TRUTH)
             if decimal == ",":

@@ -50,7 +50,11 @@ class Threshold:
 
     def decode(self, bits: np.ndarray, like: np.ndarray | None) -> np.ndarray:
         """Bits where the row of `like` was bits, and otherwise values on the user's scale."""
-        raw = not self.takes_bits if like is None else self.levels(like) == self.level
+        raw: Any = not self.takes_bits
+        if like is not None:
+            raw = self.levels(like) == self.level
+            # A row that shows nothing but zeros goes with the others.
+            raw |= raw.any() & ~(like == 1).any(axis=1, keepdims=True)
         return np.where(raw, self.low + bits * (self.high - self.low), bits)
 
 
@@ -82,10 +86,16 @@ class Encoding:
                 f"the labels name {len(classes)} classes, but must name from 2 to {MOST_CLASSES}; "
                 "for a quantity, choose the output type gaussian"
             )
+        if not all(isinstance(label, str | int | float) for label in classes):
+            raise InputError(f"labels must be text or numbers, not {type(classes[0]).__name__}")
         if all(isinstance(label, float) for label in classes):
             checks.finite_numbers("y", classes)
             classes = [int(label) if label.is_integer() else label for label in classes]
         return cls(classes=tuple(classes))
+
+    @property
+    def has_text(self) -> bool:
+        return any(isinstance(label, str) for label in self.classes or ())
 
     def in_order(self, name: str, values: Any) -> Any:
         """The model's columns of a data frame, found by name; any other values as they are."""

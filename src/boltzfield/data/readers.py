@@ -6,7 +6,6 @@ import io
 import math
 import zipfile
 import zlib
-from pathlib import Path
 from typing import BinaryIO, cast
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from boltzfield import checks
 from boltzfield.data.table import Table
 from boltzfield.errors import InputError
-from boltzfield.files import PathLike
+from boltzfield.files import PathLike, file_and_key
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 # Well above any real table, and refused as soon as it is passed.
@@ -27,10 +26,7 @@ def read(path: PathLike, width: int = 0) -> Table:
     `data.npz:key` picks one array of several. Text whose lines end in separators keeps
     empty columns only up to the `width` that the caller expects.
     """
-    path, key = Path(path), None
-    if not path.exists() and ":" in path.name:
-        name, key = path.name.rsplit(":", 1)
-        path = path.with_name(name)
+    path, key = file_and_key(path)
     try:
         with path.open("rb") as file:
             zipped = file.peek(2).startswith(b"\x1f\x8b")

@@ -72,10 +72,10 @@ def log_partition(
         data: Rows of visible values, which guide the annealing and start a reverse run.
         effort: Scales the most work that annealing may do.
     """
-    shape, prepared = rows.visible_shape(rbm), Prepared.of(rbm)
+    prepared = Prepared.of(rbm)
     if data is not None:
         data = prepared.frame.states(
-            rows.visible_states("data", rows.as_rows("data", data, shape)[0], rbm)
+            rows.visible_states("data", rows.given_rows("data", data, rbm), rbm)
         )
     found = estimate_log_z(prepared, method, checks.generator(seed), data, effort)
     return found.mapped(1, prepared.frame.log_z_shift(Flat.of(rbm.free()).visible))

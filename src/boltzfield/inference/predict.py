@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from boltzfield import checks
 from boltzfield.errors import InputError
 from boltzfield.inference.conditional import Conditional, conditional
 from boltzfield.models import ThreeLayerRBM, rows
@@ -53,8 +54,7 @@ def predict(
         )
     output, encoding = machine.output, machine.output_encoding
     x, single = rows.as_rows("x", machine.encoding.in_order("x", x), machine.input.state_shape)
-    inputs = rows.encoded("x", x, machine.input, machine.encoding)
-    states = np.hstack([inputs, np.full((len(x), output.sites), np.nan, np.float32)])
+    states = rows.visible_states("x", checks.numbers("x", x), machine)
     prepared, first_output = Prepared.of(machine), len(machine.input.parts)
     law = conditional(prepared, prepared.frame.states(states), first_output, seed, method, sweeps)
 

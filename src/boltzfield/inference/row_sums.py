@@ -34,8 +34,10 @@ def exact_sums(machine: Flat, gaps: np.ndarray, first: int, most_terms: int) -> 
     limit = hidden_terms / _CGF_COST if over_hidden else most_terms
     pending, bits = np.ones(len(gaps), bool), np.log2(site_sizes(visible))
     for pattern, rows in _patterns(gaps):
-        terms = 2.0 ** min(bits[pattern].sum(), 64) * max(hidden.size, visible.size / _CGF_COST)
-        if terms <= limit or not pattern.any():
+        states = 2.0 ** min(bits[pattern].sum(), 64)
+        if (
+            states * hidden.size <= limit and states * visible.size <= most_terms
+        ) or not pattern.any():
             own = all_features(visible, pattern)
             tables = own @ visible.theta, own @ weights, own[:, first:]
             yield Sum(rows, _over_gaps, tables, len(own) * hidden.size + visible.size)

@@ -54,6 +54,12 @@ class Joined(Layer):
             [xp.broadcast_to(x, p.shape).ravel() for p, x in zip(self.parts, values, strict=True)]
         )
 
+    @property
+    def softest(self) -> Values:
+        """Each feature's smaller curvature; infinite if it is discrete."""
+        xp = jnp if boundary.traced(self) else np
+        return self.per_feature(lambda part: xp.minimum(*part.curvatures()))
+
     def split(self, values: Values, shape: str = "shape") -> Iterator[tuple[Units, Values]]:
         """Each part with its columns of `values`, in its `shape` or its `state_shape`."""
         start = 0

@@ -28,8 +28,8 @@ def all_features(layer: Joined, sites: np.ndarray | None = None) -> Values:
     features, owners = np.zeros((codes.shape[1], layer.size)), layer.site_of_feature
     for site, own in zip(np.flatnonzero(chosen), codes, strict=True):
         part = parts[site]
-        table = np.eye(part.categories) if isinstance(part, Potts) else [[part.support.low], [1]]
-        features[:, owners == site] = np.take(table, own, axis=0)
+        table = np.eye(part.categories) if isinstance(part, Potts) else np.c_[[part.support.low, 1]]
+        features[:, owners == site] = table[own]
     return features
 
 

@@ -31,7 +31,7 @@ class Frame(NamedTuple):
     @classmethod
     def natural(cls, layer: Joined) -> Self:
         """The frame in which the layer by itself has γ = 1 and Gaussian units have no field."""
-        gamma = layer.astype(np.float64).per_feature(lambda part: np.minimum(*part.curvatures()))
+        gamma = layer.astype(np.float64).softest
         # A power of two, so that scaling rounds nothing.
         return cls.fitted(layer, layer.theta / gamma, 2 ** np.round(np.log2(gamma) / -2))
 

@@ -1,4 +1,4 @@
-"""Users' arrays as checked rows of a layer's states, with NaN where a unit is unobserved."""
+"""Users' arrays and data frames as checked rows of states, with NaN where a unit is unobserved."""
 
 from typing import Any
 
@@ -11,20 +11,35 @@ from boltzfield.layers import Layer
 from boltzfield.models.three_layer import Model, ThreeLayerRBM
 
 
-def as_rows(name: str, values: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
-    """`values` as (rows, sites), and whether it was one row without a batch axis."""
+def checked_model(model: Any, name: str = "the model") -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"{name} must be an RBM or a ThreeLayerRBM, not {type(model).__name__}")
+    return model
+
+
+def as_array(name: str, values: Any) -> np.ndarray:
+    """Numbers or labels, with at least one row."""
     try:
         array = np.asarray(values)
     except ValueError:
         raise InputError(f"{name} has rows of different lengths; fill gaps with NaN") from None
-    sites = int(np.prod(shape))
     if array.shape[:1] == (0,):
         raise InputError(f"{name} has no rows; give at least one")
+    if array.dtype.kind == "S":
+        return np.char.decode(array, "utf-8", "replace")
+    # Among text, NumPy would turn a missing label into the word "nan".
+    return np.asarray(values, object) if array.dtype.kind == "U" else array
+
+
+def as_rows(name: str, values: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
+    """`values` as (rows, sites), and whether it was one row without a batch axis."""
+    array, sites = as_array(name, values), int(np.prod(shape))
+    if array.ndim == 0 and sites == 1:
+        return array.reshape(1, 1), True
     # Rows may be flat, or images for a flat layer, but never another arrangement of a grid.
-    batched = array.shape[1:] in (shape, (sites,)) or (
+    if array.shape[1:] in (shape, (sites,)) or (
         len(shape) <= 1 and array.ndim > 1 and array[0].size == sites
-    )
-    if batched:
+    ):
         return array.reshape(len(array), sites), False
     if array.shape in (shape, (sites,)):
         return array.reshape(1, sites), True
@@ -33,79 +48,11 @@ def as_rows(name: str, values: Any, shape: tuple[int, ...]) -> tuple[np.ndarray,
     raise boundary.shape_error(name, array.shape, shape)
 
 
-def encoded(name: str, rows: np.ndarray, layer: Layer, encoding: Encoding) -> np.ndarray:
+def layer_states(name: str, values: Any, layer: Layer, encoding: Encoding) -> np.ndarray:
+    rows, _ = as_rows(name, encoding.in_order(name, values), layer.state_shape)
     states = encoding.encode(name, rows)
     layer.check(name, states)
     return states
-
-
-def checked_model(model: Any, name: str = "the model") -> Model:
-    if not isinstance(model, Model):
-        raise InputError(f"{name} must be an RBM or a ThreeLayerRBM, not {type(model).__name__}")
-    return model
-
-
-def visible_shape(model: Model) -> tuple[int, ...]:
-    """The shape of one row over all visible units: for three layers, inputs and then outputs."""
-    model = checked_model(model)
-    if isinstance(model, ThreeLayerRBM):
-        return (model.input.sites + model.output.sites,)
-    return model.visible.state_shape
-
-
-def visible_names(model: Model) -> tuple[str, ...] | None:
-    if not isinstance(model, ThreeLayerRBM) or not model.encoding.names:
-        return model.encoding.names
-    return model.encoding.names + output_names(model)
-
-
-def output_names(machine: ThreeLayerRBM) -> tuple[str, ...]:
-    numbered = tuple(f"output_{site + 1}" for site in range(machine.output.sites))
-    return machine.output_encoding.names or numbered
-
-
-def visible_columns(name: str, found: tuple[str, ...] | None, model: Model) -> list[int] | None:
-    """Where a table with these names has the inputs, and the outputs if it has any."""
-    if not (found and model.encoding.names):
-        return None
-    wanted = visible_names(model) or ()
-    has_outputs = not set(wanted[len(model.encoding.names) :]).isdisjoint(found)
-    return positions(name, found, wanted if has_outputs else model.encoding.names)
-
-
-def visible_states(name: str, rows: np.ndarray, model: Model) -> np.ndarray:
-    """Checked states for rows of the user's values over all visible units."""
-    if not isinstance(model, ThreeLayerRBM):
-        return encoded(name, rows, model.visible, model.encoding)
-    inputs, outputs = np.split(checks.numbers(name, rows), [model.input.sites], axis=1)
-    return np.hstack(
-        [
-            encoded(name, inputs, model.input, model.encoding),
-            encoded(f"the output part of {name}", outputs, model.output, _numeric(model)),
-        ]
-    )
-
-
-def joint_states(model: Model, x: Any, y: Any) -> np.ndarray:
-    """Checked states of all visible units. Without `y`, `x` may hold the outputs too."""
-    shape = visible_shape(model)
-    if not isinstance(model, ThreeLayerRBM):
-        if y is not None:
-            raise InputError("this model has no output layer for y; leave it out")
-        return layer_states("x", x, model.visible, model.encoding)
-    if y is None and np.shape(x)[-1:] == shape and not column_names(x):
-        return visible_states("x", as_rows("x", x, shape)[0], model)
-    inputs = layer_states("x", x, model.input, model.encoding)
-    if y is None:
-        return np.hstack([inputs, np.full((len(inputs), model.output.sites), np.nan, np.float32)])
-    outputs = layer_states("y", y, model.output, model.output_encoding)
-    check_paired(inputs, outputs)
-    return np.hstack([inputs, outputs])
-
-
-def layer_states(name: str, values: Any, layer: Layer, encoding: Encoding) -> np.ndarray:
-    rows, _ = as_rows(name, encoding.in_order(name, values), layer.state_shape)
-    return encoded(name, rows, layer, encoding)
 
 
 def check_paired(inputs: np.ndarray, outputs: np.ndarray) -> None:
@@ -113,16 +60,91 @@ def check_paired(inputs: np.ndarray, outputs: np.ndarray) -> None:
         raise InputError(f"x has {len(inputs)} rows and y has {len(outputs)}; give one y per row")
 
 
+def visible_names(model: Model) -> tuple[str, ...] | None:
+    """The names of the inputs and then the outputs, if the inputs have any."""
+    inputs = model.encoding.names
+    if not isinstance(model, ThreeLayerRBM) or not inputs:
+        return inputs
+    numbered = (f"output_{site + 1}" for site in range(model.output.sites))
+    outputs = model.output_encoding.names or numbered
+    return inputs + tuple(f"{name}_out" if name in inputs else name for name in outputs)
+
+
+def visible_columns(name: str, found: tuple[str, ...] | None, model: Model) -> list[int] | None:
+    """Where a table with these names has the inputs, and the outputs if it has any."""
+    if not (found and model.encoding.names):
+        return None
+    wanted = visible_names(model) or ()
+    outputs = {output.casefold() for output in wanted[len(model.encoding.names) :]}
+    has_outputs = not outputs.isdisjoint(map(str.casefold, found))
+    return positions(name, found, wanted if has_outputs else model.encoding.names)
+
+
+def given_rows(name: str, values: Any, model: Model) -> np.ndarray:
+    """The user's values as (rows, sites) of numbers: all visible units, or only the inputs.
+
+    In a row of numbers, a text label stands as its position among the classes.
+    """
+    if (columns := visible_columns(name, column_names(values), checked_model(model))) is not None:
+        values = values.iloc[:, columns]
+    array = as_array(name, values)
+    if not isinstance(model, ThreeLayerRBM):
+        return checks.numbers(name, as_rows(name, array, model.visible.state_shape)[0])
+    whole = (model.input.sites + model.output.sites,)
+    rows = as_rows(name, array, whole if array.shape[-1:] == whole else model.input.state_shape)[0]
+    if rows.dtype == object and rows.shape[1:] == whole and model.output_encoding.has_text:
+        rows = np.hstack([rows[:, :-1], model.output_encoding.encode(name, rows[:, -1:])])
+    return checks.numbers(name, rows)
+
+
+def with_labels(rows: np.ndarray, model: Model) -> np.ndarray:
+    """Rows as `given_rows` makes them, with any text labels back in place."""
+    if not (isinstance(model, ThreeLayerRBM) and model.output_encoding.has_text):
+        return rows
+    if rows[0].size == model.input.sites:
+        return rows
+    return np.hstack([rows[:, :-1], model.output_encoding.decode(rows[:, -1:])], dtype=object)
+
+
+def padded(rows: np.ndarray, model: Model) -> np.ndarray:
+    """Rows over all visible units, with NaN for outputs that were not given."""
+    if not isinstance(model, ThreeLayerRBM) or rows.shape[1] > model.input.sites:
+        return rows
+    return np.hstack([rows, np.full((len(rows), model.output.sites), np.nan, np.float32)])
+
+
+def visible_states(name: str, rows: np.ndarray, model: Model) -> np.ndarray:
+    """Checked states of all visible units, for what `given_rows` made."""
+    rows = padded(rows, model)
+    if not isinstance(model, ThreeLayerRBM):
+        return layer_states(name, rows, model.visible, _numeric(model.encoding))
+    x, y = np.split(rows, [model.input.sites], axis=1)
+    outputs = layer_states(
+        f"the output part of {name}", y, model.output, _numeric(model.output_encoding)
+    )
+    return np.hstack([layer_states(name, x, model.input, model.encoding), outputs])
+
+
+def joint_states(model: Model, x: Any, y: Any) -> np.ndarray:
+    """Checked states of all visible units. Without `y`, `x` may hold the outputs too."""
+    if y is None:
+        return visible_states("x", given_rows("x", x, model), model)
+    if not isinstance(model, ThreeLayerRBM):
+        raise InputError("this model has no output layer for y; leave it out")
+    inputs = layer_states("x", x, model.input, model.encoding)
+    outputs = layer_states("y", y, model.output, model.output_encoding)
+    check_paired(inputs, outputs)
+    return np.hstack([inputs, outputs])
+
+
 def visible_values(states: np.ndarray, model: Model, like: np.ndarray | None = None) -> np.ndarray:
     """The inverse of `visible_states`, on the scale of the user's rows `like`."""
     if not isinstance(model, ThreeLayerRBM):
-        return model.encoding.decode(states, like)
-    inputs, outputs = np.split(states, [model.input.sites], axis=1)
+        return _numeric(model.encoding).decode(states, like)
+    x, y = np.split(states, [model.input.sites], axis=1)
     like = None if like is None else like[:, : model.input.sites]
-    return np.hstack([model.encoding.decode(inputs, like), _numeric(model).decode(outputs)])
+    return np.hstack([model.encoding.decode(x, like), _numeric(model.output_encoding).decode(y)])
 
 
-def _numeric(model: ThreeLayerRBM) -> Encoding:
-    """In a row of numbers, a text label stands as its position among the classes."""
-    classes = model.output_encoding.classes
-    return Encoding() if classes and isinstance(classes[0], str) else model.output_encoding
+def _numeric(encoding: Encoding) -> Encoding:
+    return Encoding() if encoding.has_text else encoding

@@ -9,7 +9,6 @@ It serves annealing only: on the way, a mode may be too light for tempering to k
 import math
 from typing import Any
 
-import jax
 import numpy as np
 from scipy.special import softmax
 
@@ -23,20 +22,25 @@ COMPONENTS = 16
 _SAME_MODE = 4
 
 
-def path_from_modes(machine: Flat, points: MeanField, dtype: Any) -> Path:
-    """The components are the heaviest distinct fixed points of mean field."""
-    machine = machine.astype(np.float64)
-    inputs, means, bounds = (np.asarray(x, np.float64) for x in jax.device_get(points))
+def distinct_modes(machine: Flat, points: MeanField) -> MeanField:
+    """The heaviest fixed points, one for each mode."""
+    inputs, means, bounds = (np.asarray(x, np.float64) for x in points)
     # Mean field leaves out some entropy, and more of it in larger machines.
     doubt = 6 + 0.05 * min(machine.visible.sites, machine.hidden.sites)
-    open_, modes = bounds > bounds.max() - doubt, []
-    while open_.any() and len(modes) < COMPONENTS:
-        modes.append(best := np.where(open_, bounds, -np.inf).argmax())
-        open_ &= ((inputs - inputs[best]) * (means - means[best])).sum(1) > _SAME_MODE
+    left = bounds > bounds.max() - doubt
+    modes: list[np.intp] = []
+    while left.any() and len(modes) < COMPONENTS:
+        modes.append(best := np.where(left, bounds, -np.inf).argmax())
+        left &= ((inputs - inputs[best]) * (means - means[best])).sum(1) > _SAME_MODE
+    return MeanField(inputs[modes], means[modes], bounds[modes])
+
+
+def path_from_modes(machine: Flat, modes: MeanField, dtype: Any) -> Path:
+    machine, count = machine.astype(np.float64), len(modes.bounds)
     # Modes repeat to fill a fixed number of components, which keeps one compiled code.
-    order = np.arange(COMPONENTS) % len(modes)
-    shares = ((3 * softmax(bounds[modes]) + 1 / len(modes)) / 4 / np.bincount(order))[order]
-    inputs, means = inputs[modes][order], means[modes][order]
+    order = np.arange(COMPONENTS) % count
+    shares = ((3 * softmax(modes.bounds) + 1 / count) / 4 / np.bincount(order))[order]
+    inputs, means = modes.inputs[order], modes.means[order]
 
     visible, hidden, weights = machine
     base = Flat(visible, hidden.shifted(means.mean(0) @ weights), 0 * weights)

@@ -14,7 +14,7 @@ from boltzfield.models.gauge import Frame
 from boltzfield.models.independent import uncoupled
 from boltzfield.models.rows import checked_model
 from boltzfield.sampling import annealing
-from boltzfield.sampling.mixture import path_from_modes
+from boltzfield.sampling.mixture import distinct_modes, path_from_modes
 from boltzfield.sampling.path import Path
 from boltzfield.sampling.scouts import MeanField
 
@@ -56,15 +56,22 @@ class Prepared:
         """
         paths = [Path.through([*self.ladder, self.machine], dtype)] if len(self.ladder) > 1 else []
         paths.append(self.straight_path(dtype))
-        paths += [path_from_modes(self.machine, modes, dtype)] if modes else []
-
-        def proven_log_z(path: Path) -> float:
-            path = jax.device_put(path)
-            start = annealing.first_draws(path, _TRIAL_CHAINS, random_key(rng))
-            trial = annealing.follow(path, start, _TRIAL_SCHEDULE, rng)
-            return float(annealing.first_log_z(path)) + trial.log_ratio - 3 * trial.error
-
-        return max(paths, key=proven_log_z) if len(paths) > 1 else paths[0]
+        if len(paths) == 1 and modes is None:
+            return paths[0]
+        trials = [(_proven_log_z(path, rng), path) for path in paths]
+        if modes is not None:
+            modes = distinct_modes(self.machine, modes)
+            if len(modes.bounds) > 1 or all(log_z < modes.floor - 1 for log_z, _ in trials):
+                path = path_from_modes(self.machine, modes, dtype)
+                trials.append((_proven_log_z(path, rng), path))
+        return max(trials, key=lambda trial: trial[0])[1]
 
     def straight_path(self, dtype: Any) -> Path:
         return Path.through([uncoupled(self.machine, self.base), self.machine], dtype)
+
+
+def _proven_log_z(path: Path, rng: np.random.Generator) -> float:
+    path = jax.device_put(path)
+    start = annealing.first_draws(path, _TRIAL_CHAINS, random_key(rng))
+    trial = annealing.follow(path, start, _TRIAL_SCHEDULE, rng)
+    return float(annealing.first_log_z(path)) + trial.log_ratio - 3 * trial.error

@@ -70,7 +70,7 @@ def sample(
         temperature: Sample exp(−E(v, h)/T).
         dtype: "float32" or "float64".
     """
-    shape, n = rows.visible_shape(rbm), checks.whole_number("n", n)
+    rbm, n = rows.checked_model(rbm), checks.whole_number("n", n)
     checks.one_of("method", method, METHODS)
     if sweeps is not None or start is not None:
         checks.one_of("with sweeps or start, method", method, ("auto", "gibbs"))
@@ -78,7 +78,7 @@ def sample(
     dtype, rng, free = boundary.working_dtype(dtype), checks.generator(seed), rbm.free()
     sites = free.visible.sites + free.hidden.sites
     checks.fits_in_memory(f"{n:,} samples", 16 * n * sites, "ask for fewer")
-    start, clamp = _chain_rows("start", start, shape, n), _chain_rows("clamp", clamp, shape, n)
+    start, clamp = _chain_rows("start", start, rbm, n), _chain_rows("clamp", clamp, rbm, n)
     prepared = Prepared.of(free).at_temperature(checks.positive_number("temperature", temperature))
     first, held = (
         None if values is None else prepared.frame.states(rows.visible_states(name, values, rbm))
@@ -108,12 +108,16 @@ def sample(
     if clamp is not None:
         visible = np.where(np.isnan(clamp), visible, clamp.astype(_exact_dtype(visible, clamp)))
     layers = as_states(free.visible, visible), as_states(free.hidden, hidden)
-    return Samples(*layers, route.method, *route[2:])
+    evidence = route.mixed, route.r_hat, route.autocorrelation_time
+    return Samples(*layers, route.method, route.sweeps, *evidence)
 
 
 def as_states(layer: Layer, flat: np.ndarray) -> np.ndarray:
     states = flat.reshape(len(flat), *layer.state_shape)
-    return states.astype(np.int32) if isinstance(layer, Potts) else states
+    # Labels, which stand in for codes, need not be whole.
+    return (
+        states.astype(np.int32) if isinstance(layer, Potts) and not (states % 1).any() else states
+    )
 
 
 def _exact_dtype(drawn: np.ndarray, clamp: np.ndarray) -> np.dtype:
@@ -122,10 +126,10 @@ def _exact_dtype(drawn: np.ndarray, clamp: np.ndarray) -> np.dtype:
     return drawn.dtype if fits else np.dtype(np.float64)
 
 
-def _chain_rows(name: str, values: Any, shape: tuple[int, ...], n: int) -> np.ndarray | None:
+def _chain_rows(name: str, values: Any, model: Model, n: int) -> np.ndarray | None:
     if values is None:
         return None
-    array, _ = rows.as_rows(name, checks.numbers(name, values), shape)
+    array = rows.padded(rows.given_rows(name, values, model), model)
     if len(array) not in (1, n):
         raise InputError(f"{name} has {len(array)} rows; give one, or one for each of {n} chains")
     return array

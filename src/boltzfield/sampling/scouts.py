@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield.boundary import dot
+from boltzfield.boundary import Values, dot
 from boltzfield.layers import Joined
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.path import Stage
@@ -32,16 +32,16 @@ def _at_random(layer: Joined, count: int, key: Array) -> Array:
     lean_key, key = jax.random.split(key)
     lean = 2 * jax.random.normal(lean_key, (count, 1), layer.dtype)
     discrete = layer.per_feature(lambda part: part.discrete)
-    widths = layer.per_feature(lambda part: jnp.minimum(*part.curvatures())) ** 0.5
+    widths = layer.softest**0.5
     return layer.draw(key, jnp.where(discrete, lean - layer.theta, lean * widths))
 
 
 class MeanField(NamedTuple):
     """Fixed points: each one's visible inputs and means, and its certain lower bound on ln Z."""
 
-    inputs: Array
-    means: Array
-    bounds: Array
+    inputs: Values
+    means: Values
+    bounds: Values
 
     @property
     def floor(self) -> float:

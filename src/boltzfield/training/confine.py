@@ -2,10 +2,8 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array
 
 from boltzfield.boundary import dot
-from boltzfield.layers import Joined
 from boltzfield.models.flat import Flat
 
 # Limits on the gain (see `models.stability`). Chains relax in about 1/(1 − gain²) sweeps.
@@ -17,7 +15,7 @@ def confined(machine: Flat, before: Flat, weights_move: bool) -> Flat:
     """`machine`, with any gain above the limit cut back; or `before`, if weights are fixed."""
     if machine.visible.discrete or machine.hidden.discrete:
         return machine
-    reach = _reach(machine.visible)[:, None] * _reach(machine.hidden)
+    reach = machine.visible.softest[:, None] ** -0.5 * machine.hidden.softest**-0.5
     wide = reach.shape[0] < reach.shape[1]
     gains = (reach * machine.weights).T if wide else reach * machine.weights
     gram = dot(gains.T, gains)
@@ -32,7 +30,3 @@ def confined(machine: Flat, before: Flat, weights_move: bool) -> Flat:
     factor = jnp.linalg.cholesky(LARGEST_GAIN**2 * jnp.eye(len(gram), dtype=gram.dtype) - gram)
     remedy = cut_back if weights_move else lambda: before
     return jax.lax.cond(jnp.isfinite(factor).all(), lambda: machine, remedy)
-
-
-def _reach(layer: Joined) -> Array:
-    return layer.per_feature(lambda part: jnp.minimum(*part.curvatures())) ** -0.5

@@ -18,6 +18,10 @@ class Batch(NamedTuple):
     unobserved: Values | None
     guesses: Values | None  # the latest draw with only the observed inputs clamped
 
+    @property
+    def has_chains(self) -> bool:
+        return self.unobserved is not None or self.guesses is not None
+
     def with_gaps(self, rows: np.ndarray) -> np.ndarray:
         """Some rows' states, with NaN where they are unobserved."""
         states = self.states[rows]

@@ -11,7 +11,7 @@ from boltzfield.data.encoding import MOST_CLASSES, Encoding, Threshold, column_n
 from boltzfield.errors import InputError
 from boltzfield.layers import UNIT_TYPES, Binary, Gaussian, Layer, Potts, Spin, Units
 from boltzfield.models import Model, ThreeLayerRBM
-from boltzfield.models.rows import checked_model, layer_states
+from boltzfield.models.rows import as_array, check_paired, checked_model, layer_states
 
 # For hidden and latent Potts units that are asked for by name alone.
 DEFAULT_CATEGORIES = 4
@@ -42,8 +42,10 @@ def input_side(x: Any, choice: LayerChoice, binarize: bool | float) -> Side:
     if array.ndim == 1:
         raise InputError(f"x has the shape {array.shape}, but needs (rows, columns); reshape it")
     rows, names = array.reshape(len(array), -1), column_names(x)
-    level = None if binarize is True else binarize
-    threshold = None if binarize is False else Threshold.fitted(rows, level)
+    if binarize is None or isinstance(binarize, bool | np.bool_):
+        threshold = Threshold.fitted(rows) if binarize else None
+    else:
+        threshold = Threshold.fitted(rows, binarize)
     return _side("x", array, Encoding(names=names, threshold=threshold), "visible_type", choice)
 
 
@@ -152,11 +154,28 @@ def _are_labels(column: np.ndarray) -> bool:
 
 
 def _with_rows(name: str, values: Any) -> np.ndarray:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError(f"{name} has rows of different lengths; fill gaps with NaN") from None
+    array = as_array(name, values)
     if array.ndim == 0 or array.size == 0:
-        missing = "columns" if array.ndim > 1 and len(array) else "rows"
-        raise InputError(f"{name} has no {missing}; give at least one")
+        raise InputError(f"{name} has no columns; give rows of at least one value")
     return array
+
+
+def weighted_rows(x: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, np.ndarray | None]:
+    """The rows that count, so that no other shapes the layers, and weights that average 1."""
+    if sample_weight is None:
+        return x, y, None
+    weights = checks.finite_numbers("sample_weight", sample_weight).astype(np.float64)
+    rows = _with_rows("x", x)
+    if weights.shape != (len(rows),):
+        raise InputError(
+            f"sample_weight has the shape {weights.shape}; give one for each of {len(rows)} rows"
+        )
+    if weights.min() < 0 or not weights.any():
+        raise InputError("sample weights must be 0 or more, and not all 0")
+    if not (kept := weights > 0).all():
+        if y is not None:
+            check_paired(rows, _with_rows("y", y))
+            y = y[kept] if column_names(y) else as_array("y", y)[kept]
+        x = x[kept] if column_names(x) else rows[kept]
+    weights = weights[kept] / weights.max()
+    return x, y, weights / weights.mean()

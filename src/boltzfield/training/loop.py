@@ -112,7 +112,7 @@ class Loop:
                         )
                         break
                     self.events.append(
-                        f"update {done}: the likelihood stalled, so the rate winds down"
+                        f"update {done}: the likelihood stalled, so training winds down"
                     )
                     self.pace.wind_down(done)
                     stale, wound_down = 0, True
@@ -121,6 +121,8 @@ class Loop:
                 f"training failed at every learning rate tried ({self.events[-1]}); "
                 "lower the rate, or look for extreme values in the data"
             )
+        if best_place == 0:
+            self.events.append(f"update {done}: no machine beat the first, which is returned")
         history = History(
             {name: np.array([record[name] for record in self.records]) for name in self.records[0]}
         )
@@ -151,7 +153,7 @@ class Loop:
             if not all(np.isfinite(x).all() for x in jax.device_get(jax.tree.leaves(state[:3]))):
                 return None
             for kept, moved in zip(data, chains, strict=True):
-                if moved is not None:
+                if kept is not None and moved is not None:
                     kept[rows[:own]] = np.asarray(moved)[:own]
             unrefreshed += own
             if unrefreshed >= self.watch.refresh_interval and first + own < done + count:

@@ -12,6 +12,7 @@ from boltzfield.sampling.gibbs import sweep_cost
 from boltzfield.training.dataset import Batch
 from boltzfield.training.objective import Objective, Penalty
 from boltzfield.training.problem import Problem
+from boltzfield.training.scores import SAMPLED_ROWS
 from boltzfield.training.settings import Settings
 from boltzfield.training.update import Plan, adam
 
@@ -85,10 +86,13 @@ def chains(problem: Problem, plan: Plan, course: Course) -> int:
     return int(np.clip(_WEIGHTED_WORK // sweep_cost(problem.first), 500, 1000))
 
 
-def held_out_rows(weights: np.ndarray, share: float | None, rng: np.random.Generator) -> np.ndarray:
+def held_out_rows(
+    weights: np.ndarray, data: Batch, share: float | None, rng: np.random.Generator
+) -> np.ndarray:
     """A mask. Few rows, or a few heavy ones, are worth more for learning than for judging."""
     if share is None:
+        most = SAMPLED_ROWS if data.has_chains else _MOST_HELD_OUT
         effective = weights.sum() ** 2 / (weights**2).sum()
-        share = min(0.1, _MOST_HELD_OUT / len(weights)) if effective >= _FEWEST_ROWS_TO_SPLIT else 0
+        share = min(0.1, most / len(weights)) if effective >= _FEWEST_ROWS_TO_SPLIT else 0
     count = round(share * len(weights))
     return rng.permutation(len(weights)) < count if count else np.zeros(len(weights), bool)

@@ -38,11 +38,12 @@ class Problem:
         cls,
         sides: list[Side],
         hidden: Layer,
-        sample_weight: Any,
+        weights: np.ndarray | None,
         fixed_names: Any,
         init: Model | None,
     ) -> Self:
-        sides, weights = _weighted(sides, sample_weight)
+        check_paired(sides[0].states, sides[-1].states)
+        weights = np.ones(len(sides[0].states)) if weights is None else weights
         layers = [side.layer for side in sides]
         owners = ["visible"] if len(sides) == 1 else ["input", "output"]
         fixed = Fixed.named(fixed_names, dict(zip(owners, layers, strict=True)), hidden)
@@ -107,23 +108,3 @@ class Problem:
             encoding=encodings[0],
             output_encoding=encodings[1],
         )
-
-
-def _weighted(sides: list[Side], sample_weight: Any) -> tuple[list[Side], np.ndarray]:
-    """The rows that count, and their weights, which average 1."""
-    rows = len(sides[0].states)
-    check_paired(sides[0].states, sides[-1].states)
-    if sample_weight is None:
-        return sides, np.ones(rows)
-    weights = checks.finite_numbers("sample_weight", sample_weight).astype(np.float64)
-    if weights.shape != (rows,):
-        raise InputError(
-            f"sample_weight has the shape {weights.shape}; give one for each of {rows} rows"
-        )
-    if weights.min() < 0 or not weights.any():
-        raise InputError("sample weights must be 0 or more, and not all 0")
-    kept = weights > 0
-    if not kept.all():
-        sides = [side._replace(states=side.states[kept]) for side in sides]
-    weights = weights[kept] / weights.max()
-    return sides, weights / weights.mean()

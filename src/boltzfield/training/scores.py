@@ -14,9 +14,9 @@ from boltzfield.training.objective import Penalty
 from boltzfield.training.problem import Problem
 from boltzfield.training.update import Plan
 
-_TRAINING_ROWS = 512
+_TRAINING_ROWS, _OUTLIERS = 512, 0.03
 # Where rows need chains of their own, fewer rows and short chains must do.
-_SAMPLED_ROWS, _SWEEPS = 256, 100
+SAMPLED_ROWS, _SWEEPS = 256, 100
 
 
 class Score(NamedTuple):
@@ -24,6 +24,7 @@ class Score(NamedTuple):
 
     value: float
     error: float
+    robust: float  # with the worst rows capped, where real units let one outlier outweigh all
 
 
 class Scorer:
@@ -40,10 +41,10 @@ class Scorer:
     ) -> None:
         self.frame, self._plan, self._base = problem.frame, plan, base
         self._inputs, self._seed = problem.sides[0].layer.sites, int(rng.integers(2**32))
-        sampled = data.unobserved is not None or data.guesses is not None
+        training_rows = SAMPLED_ROWS if data.has_chains else _TRAINING_ROWS
         self._sets = []
-        for rows, most in ((~held_out, _TRAINING_ROWS), (held_out, len(held_out))):
-            rows = rng.permutation(np.flatnonzero(rows))[: _SAMPLED_ROWS if sampled else most]
+        for rows, most in ((~held_out, training_rows), (held_out, len(held_out))):
+            rows = rng.permutation(np.flatnonzero(rows))[:most]
             self._sets.append((data.with_gaps(rows), problem.weights[rows]))
         self.rows = data.states[np.flatnonzero(~held_out)[:: -(-len(held_out) // 64)]]
 
@@ -67,7 +68,11 @@ class Scorer:
             values += factor * (sums.log_masses - ~np.isnan(rows) @ np.log(self.frame.unit))
             variances += (factor * sums.log_mass_errors) ** 2
         weights = weights / weights.sum()
-        return Score(float(weights @ values), float(np.sqrt(weights**2 @ variances)))
+        capped = np.maximum(
+            values, np.quantile(values, 0 if machine.visible.discrete else _OUTLIERS)
+        )
+        error = np.sqrt(weights**2 @ variances)
+        return Score(float(weights @ values), float(error), float(weights @ capped))
 
 
 @jax.jit

@@ -35,7 +35,7 @@ def independent(given: Flat, moments: Moments, fixed: Fixed) -> Flat:
     held = np.repeat(
         ["gamma" in map(role, names) for names in fixed.visible], [p.size for p in visible.parts]
     )
-    dictated = 1 / visible.per_feature(lambda part: np.minimum(*part.curvatures()))
+    dictated = 1 / visible.softest
     own = matched(visible, moments._replace(var=np.where(held, dictated, moments.var)))
     quiet = hidden.each(_mostly_off)
     return given._replace(

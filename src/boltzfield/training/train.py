@@ -88,12 +88,13 @@ def train(
     settings = Settings() if settings is None else settings
     method = checks.one_of("method", method, ("auto", "pcd", "cd"))
     dtype, rng = boundary.working_dtype(settings.dtype), checks.generator(seed)
+    x, y, weights = layout.weighted_rows(x, y, sample_weight)
     if init is None:
         hidden = layout.unobserved_layer("hidden", hidden, hidden_type)
         sides = layout.new_sides(x, y, visible_type, output_type, latent_outputs, binarize)
     else:
         sides, hidden = layout.sides_of(init, x, y), init.hidden
-    problem = Problem.posed(sides, hidden, sample_weight, settings.fixed, init)
+    problem = Problem.posed(sides, hidden, weights, settings.fixed, init)
     data = compact_rows(
         [side.states for side in problem.sides], problem.base, problem.frame, dtype, rng
     )
@@ -102,7 +103,7 @@ def train(
         data = data._replace(guesses=data.states.copy())
     course = planning.course(problem, plan, method, updates, batch_size, sweeps, learning_rate)
     held_out = planning.held_out_rows(
-        problem.weights, settings.held_out if method == "auto" else 0, rng
+        problem.weights, data, settings.held_out if method == "auto" else 0, rng
     )
     order = RowOrder(np.where(held_out, 0, problem.weights), rng)
 
@@ -116,7 +117,7 @@ def train(
         ladder = ladder or [uncoupled(jax.device_get(state.machine), problem.base)]
         scorer = Scorer(problem, plan, data, held_out, ladder[0], rng)
         kind = Watch if method == "auto" else FinalCheck
-        watch = kind(scorer, plan, ladder, settings.exact, rng)
+        watch = kind(scorer, problem.first, plan, ladder, settings.exact, rng)
         outcome = Loop(plan, data, order, course, watch).run(state)
     if outcome.complaint:
         warnings.warn(outcome.complaint, ReliabilityWarning, stacklevel=2)

@@ -38,11 +38,7 @@ class Reading(NamedTuple):
     log_z_error: float = math.nan
     log_likelihood: float = math.nan
     held_out: float = math.nan
-    penalty: float = 0.0
-
-    @property
-    def merit(self) -> float:
-        return (self.log_likelihood if math.isnan(self.held_out) else self.held_out) - self.penalty
+    merit: float = math.nan  # what machines are ranked by
 
 
 class FinalCheck:
@@ -51,12 +47,17 @@ class FinalCheck:
     def __init__(
         self,
         scorer: Scorer,
+        first: Flat,
         plan: Plan,
         ladder: list[Flat],
         may_sum: bool,
         rng: np.random.Generator,
     ) -> None:
         self.scorer, self.plan, self.ladder, self.rng = scorer, plan, ladder, rng
+        self.unweighted, self.resumes = (
+            first._replace(weights=0 * first.weights),
+            first.weights.any(),
+        )
         self.sums = may_sum and exact.affordable(ladder[0], _MOST_EXACT_TERMS)
         self.tracks = plan.method in (
             "exact",
@@ -78,14 +79,14 @@ class FinalCheck:
     def complaint(self, machine: Flat) -> str | None:
         if self.plan.conditional_share == 1:
             return None
-        base = self.ladder[0]
-        log_z = exact.ExactLaw(machine).log_z if self.sums else self._floor(machine)
+        # Fixed parameters may rule out the data's means, but not the first machine.
+        base = self.unweighted if any(map(any, self.plan.fixed)) else self.ladder[0]
+        log_z = exact.ExactLaw(machine).log_z if self.sums else self._modes(machine).floor
         found = self.scorer.training(machine, log_z)
         plain = self.scorer.training(
             base, float(base.visible.cgf(0).sum() + base.hidden.cgf(0).sum())
         )
-        fixed = any(map(any, self.plan.fixed))
-        if fixed or found.value > plain.value - 1 - 3 * (found.error + plain.error):
+        if found.value > plain.value - 1 - 3 * (found.error + plain.error):
             return None
         return (
             f"training fell out of equilibrium: the log-likelihood is at most {found.value:.1f}, "
@@ -93,8 +94,8 @@ class FinalCheck:
             'use method="auto", or more sweeps and a lower learning rate'
         )
 
-    def _floor(self, machine: Flat) -> float:
-        return _mean_field(machine, self.scorer.rows, random_key(self.rng)).floor
+    def _modes(self, machine: Flat) -> scouts.MeanField:
+        return _mean_field(machine, self.scorer.rows, random_key(self.rng))
 
 
 class Watch(FinalCheck):
@@ -108,7 +109,7 @@ class Watch(FinalCheck):
             reading = Reading(machine, log_z=0.0, log_z_error=0.0)
         elif self.sums:
             law = exact.ExactLaw(machine)
-            draws = law.draw(_EXACT_DRAWS, self.rng) if self.plan.method != "exact" else None
+            draws = law.draw(_EXACT_DRAWS, self.rng) if self.plan.method == "weighted" else None
             reading = Reading(machine, None, draws, law.log_z, 0.0)
         elif self.tracks:
             reading = self._followed(machine, previous, max(work / 3, _LEAST_WORK))
@@ -119,13 +120,19 @@ class Watch(FinalCheck):
 
         score = self.scorer.training(machine, reading.log_z)
         held_out = self.scorer.held_out(machine, reading.log_z)
+        penalty, error = (
+            self.scorer.penalty(machine),
+            (1 - self.plan.conditional_share) * reading.log_z_error,
+        )
+        # Estimates made afresh scatter, and the luckiest would otherwise always win.
+        merit = (held_out or score).robust - penalty - (0 if self.tracks else 2 * error)
         reading = reading._replace(
             trouble=None,
             log_likelihood=score.value,
             held_out=held_out.value if held_out else math.nan,
-            penalty=self.scorer.penalty(machine),
+            merit=merit,
         )
-        fit, noise = score.value - reading.penalty, math.hypot(score.error, reading.log_z_error)
+        fit, noise = score.robust - penalty, math.hypot(score.error, error)
         if previous is None:
             self._first = self._peak = fit
         # Plain chains run far from equilibrium while the rate is high, and catch up as it falls.
@@ -140,7 +147,10 @@ class Watch(FinalCheck):
         """Anneal a reservoir of chains on from the last machine, along the trajectory."""
         dtype = machine.weights.dtype
         if previous is None:
-            path = Path.through([*self.ladder, machine], dtype)
+            prepared = Prepared(machine, tuple(self.ladder), self.scorer.frame)
+            # A machine to go on from may have modes already.
+            modes = self._modes(machine) if self.resumes else None
+            path = prepared.best_path(dtype, self.rng, modes)
             count = min(_RESERVOIR_WORK // sweep_cost(machine), _LARGEST_RESERVOIR)
             start: Any = annealing.first_draws(path, count, random_key(self.rng))
             log_z, error, work = float(annealing.first_log_z(path)), 0.0, 16 * work
@@ -152,7 +162,7 @@ class Watch(FinalCheck):
         )
         log_z, error = log_z + moved.log_ratio, math.hypot(error, moved.error)
         trouble = None
-        if not self._floor(machine) <= log_z + 3 * error + 0.5:
+        if not self._modes(machine).floor <= log_z + 3 * error + 0.5:
             trouble = "a mode grew where no chain was"
         elif moved.effective_size < _SMALLEST_EFFECTIVE_SHARE * len(start):
             trouble = "the machine changed faster than its chains could follow"
@@ -164,7 +174,7 @@ class Watch(FinalCheck):
         with precision(np.float32):
             path = prepared.straight_path(np.float32)
             found = annealed_log_z(prepared, self.rng, self.scorer.rows, work, path=path)
-        log_z = max(found.value, found.reverse or -math.inf, self._floor(machine))
+        log_z = max(found.value, found.reverse or -math.inf, self._modes(machine).floor)
         return Reading(machine, None, None, log_z, found.error)
 
 
