@@ -39,7 +39,7 @@ def test_tempering_and_annealing_follow_the_law(method, clamp):
     exact.assert_sampled(samples.visible, samples.hidden, clamp and exact.given(clamp))
 
 
-@pytest.mark.parametrize(("method", "used"), [("auto", "tempering"), ("annealing", "annealing")])
+@pytest.mark.parametrize(("method", "used"), [("auto", "annealing"), ("tempering", "tempering")])
 def test_separated_modes_get_their_weights(method, used):
     rbm = two_modes(100)[0]
     samples = bf.sample(rbm, 3000, seed=0, method=method)

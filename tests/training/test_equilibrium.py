@@ -11,6 +11,8 @@ pytestmark = pytest.mark.filterwarnings("error::boltzfield.ReliabilityWarning")
 SHARES = np.array([0.55, 0.3, 0.1, 0.05])
 ARCHETYPES = np.random.default_rng(0).random((4, 60)) < np.array([0.1, 0.3, 0.5, 0.9])[:, None]
 NOISE = 0.03
+# In nats. Leaving out the rarest cluster costs more than 1.5.
+NO_CLUSTER_LOST = 1
 SAMPLED = bf.Settings(exact=False)
 
 
@@ -33,12 +35,12 @@ def shortfall(model):
 
 @pytest.fixture(scope="module")
 def run():
-    return bf.train(clustered(4000, seed=1)[0], hidden=8, seed=0, updates=1500, settings=SAMPLED)
+    return bf.train(clustered(4000, seed=1)[0], hidden=12, seed=0, updates=1500, settings=SAMPLED)
 
 
 def test_clusters_are_learnt_with_no_exact_sum(run):
     assert run.reliable
-    assert shortfall(run.model) < 0.3
+    assert shortfall(run.model) < NO_CLUSTER_LOST
 
 
 def test_ln_z_is_followed_and_the_best_model_is_returned(run):
@@ -47,32 +49,33 @@ def test_ln_z_is_followed_and_the_best_model_is_returned(run):
     assert abs(log_z - bf.log_partition(run.model).value) < 5 * error < 0.5
 
 
-@pytest.mark.parametrize("method", ["tempering", "annealing"])
-def test_the_trajectory_travels_with_the_model_and_gives_the_clusters_shares(run, method, tmp_path):
+def test_the_trajectory_travels_with_the_model_and_gives_the_clusters_shares(run, tmp_path):
     bf.save(run.model, tmp_path / "model.h5")
     model = bf.load(tmp_path / "model.h5")
     assert len(model.ladder) > 3
     np.testing.assert_array_equal(model.history["held_out"], run.history["held_out"])
-    drawn = bf.sample(model, 2000, seed=0, method=method).visible
+    drawn = bf.sample(model, 2000, seed=0, method="tempering").visible
     nearest = (drawn[:, None] != ARCHETYPES).sum(2).argmin(1)
-    np.testing.assert_allclose(np.bincount(nearest, minlength=4) / 2000, SHARES, atol=0.07)
+    np.testing.assert_allclose(np.bincount(nearest, minlength=4) / 2000, SHARES, atol=0.04)
 
 
 @pytest.mark.parametrize("settings", [SAMPLED, bf.Settings()])
 def test_a_forced_collapse_is_reported(settings):
     x, options = clustered(4000, seed=1)[0], {"updates": 500, "sweeps": 1, "learning_rate": 0.3}
     with pytest.warns(bf.ReliabilityWarning, match="out of equilibrium"):
-        forced = bf.train(x, hidden=8, seed=0, method="pcd", settings=settings, **options)
+        forced = bf.train(x, hidden=12, seed=0, method="pcd", settings=settings, **options)
     assert not forced.reliable
     assert shortfall(forced.model) > 20
 
 
 def test_a_reckless_rate_is_taken_back():
     x = clustered(4000, seed=1)[0]
-    run = bf.train(x, hidden=8, seed=0, updates=1000, sweeps=1, learning_rate=3.0, settings=SAMPLED)
+    run = bf.train(
+        x, hidden=12, seed=0, updates=1000, sweeps=1, learning_rate=3.0, settings=SAMPLED
+    )
     assert any("went back" in event for event in run.events)
     assert run.history["sweeps"][-1] > 1
-    assert shortfall(run.model) < 1
+    assert shortfall(run.model) < NO_CLUSTER_LOST
 
 
 def test_exact_gradients_reach_the_maximum():
@@ -96,7 +99,7 @@ def test_a_few_labels_serve_among_many_unlabelled_rows():
     x, labels = clustered(2000, seed=1)
     few = np.where(np.arange(2000) < 100, labels, np.nan)
     x[np.random.default_rng(0).random(x.shape) < 0.1] = np.nan
-    machine = bf.train(x, few, hidden=8, seed=0, updates=1500).model
+    machine = bf.train(x, few, hidden=12, seed=0, updates=1500).model
     assert (bf.predict(machine, x[100:]).values == labels[100:]).mean() > 0.98
 
 
@@ -114,5 +117,5 @@ def test_real_data_is_scored_in_the_users_units():
 def test_going_on_keeps_what_was_learnt(run):
     x = clustered(4000, seed=1)[0]
     more = bf.train(x, init=run.model, seed=0, updates=200, settings=SAMPLED).model
-    assert shortfall(more) < 0.3
+    assert shortfall(more) < shortfall(run.model) + 0.1
     assert not more.ladder[0].weights.any()

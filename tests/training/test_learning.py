@@ -9,7 +9,7 @@ from scipy import stats
 import boltzfield as bf
 from boltzfield.training.dataset import RowOrder
 from boltzfield.training.layout import output_side
-from exact import Exact, grid, random_layer, random_rbm
+from exact import Exact, grid, random_layer
 
 QUICK = {"updates": 1500, "seed": 0, "method": "pcd"}
 
@@ -110,7 +110,7 @@ def test_constant_columns_and_unseen_categories():
     model = bf.train([[0, 0.1], [0, 0.9]], hidden=2, **QUICK).model
     assert abs(bf.sample(model, 100, 10, seed=0).visible[:, 0]).max() < 0.05
     alphabet = bf.Potts(np.zeros((2, 3)))
-    model = bf.train([[0, 1], [1, 0]], hidden=2, visible_type=alphabet, **QUICK).model
+    model = bf.train([[0, 1], [1, 0]], hidden=2, visible_type=alphabet, seed=0).model
     assert model.weights.shape == (2, 3, 2)
     assert np.isfinite(model.free_energy([2, 2]))
 
@@ -124,7 +124,8 @@ def test_gaussian_pair_learns_the_covariance_and_stays_normalisable():
     covariance = np.linalg.inv(np.diag(model.visible.gamma) - coupling)
     np.testing.assert_allclose(covariance, np.cov(x.T), rtol=0.1)
     # Equal columns pull towards the boundary, and the constructor refuses whatever is past it.
-    reckless = bf.train(x[:, [0, 0, 0]], learning_rate=1.0, **options).model
+    with pytest.warns(bf.ReliabilityWarning):
+        reckless = bf.train(x[:, [0, 0, 0]], learning_rate=1.0, **options).model
     assert np.isfinite(bf.sample(reckless, 10, 100, seed=0).visible).all()
 
 
@@ -151,7 +152,7 @@ def test_real_outputs_and_missing_inputs():
     x, labels = clusters(2000, noise=0.02)
     y = 100.0 + 10 * labels + np.random.default_rng(1).normal(size=len(x))
     x[np.random.default_rng(2).random(x.shape) < 0.2] = np.nan
-    found = bf.predict(bf.train(x, y, hidden=6, **QUICK).model, x[:200])
+    found = bf.predict(bf.train(x, y, hidden=6, seed=0, updates=1500).model, x[:200])
     assert found.probabilities is None
     assert np.abs(found.values - 100 - 10 * labels[:200]).mean() < 1.5
 
@@ -200,13 +201,15 @@ def test_seeds_schedules_and_float64():
 
 
 def test_training_never_returns_nan():
-    x = Exact(random_rbm(bf.Gaussian, bf.Binary)).draw(100)
-    options = QUICK | {"hidden": 2, "updates": 300, "settings": bf.Settings(optimizer=optax.sgd)}
-    run = bf.train(x, learning_rate=300.0, **options)
+    def unstable(rate):
+        return optax.sgd(jax.numpy.where(rate > 0.01, np.inf, rate))
+
+    options = QUICK | {"hidden": 2, "updates": 300, "settings": bf.Settings(optimizer=unstable)}
+    run = bf.train(BITS, learning_rate=0.05, **options)
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(run.model))
-    assert run.history["learning_rate"].max() < 300
+    assert run.history["learning_rate"].max() == 0.05 / 8
     with pytest.raises(bf.InputError, match="overflowed"):
-        bf.train(x, learning_rate=1e30, **options)
+        bf.train(BITS, learning_rate=1e30, **options)
 
 
 BITS = [[0, 1], [1, 0]]

@@ -50,7 +50,11 @@ def demo(
     plain = (images[train].mean(0).round() == images[test])[:, 4:].mean()
     print(f"Hidden lower halves: {right:.1%} of pixels right ({plain:.1%} by the average digit)")
 
-    dreams = bf.sample(machine, 2 * _SHOWN, seed=rng).visible[:, :-1].reshape(2, _SHOWN, 8, 8)
+    dreams = (
+        bf.sample(machine, 2 * _SHOWN, sweeps=2000, seed=rng)
+        .visible[:, :-1]
+        .reshape(2, _SHOWN, 8, 8)
+    )
     rows = [
         ("held-out digit", images[test][:_SHOWN]),
         ("half hidden", halves[:_SHOWN]),

@@ -19,7 +19,7 @@ from boltzfield.sampling.gibbs import sweep_cost
 from boltzfield.sampling.path import Path, Stage
 from boltzfield.sampling.prepared import Prepared
 
-METHODS = ("auto", "exact", "gibbs", "tempering", "annealing")
+METHODS = ("auto", "exact", "gibbs", "annealing", "tempering")
 
 # What a method may spend on reaching equilibrium, in the units of `sweep_cost`: tens of seconds.
 _WORK = 2**41
@@ -64,9 +64,10 @@ class Navigator:
             return self._by_exact()
         if (route := self._by_gibbs()).mixed:
             return route
-        if self.one_law and (route := self._by_tempering(only_if_mixed=True)).mixed:
+        if (route := self._by_annealing()).mixed or not self.one_law:
             return route
-        return self._by_annealing()
+        last = self._by_tempering(only_if_mixed=True)
+        return last if last.mixed else route
 
     def _by_exact(self) -> Route:
         if self.clamp is not None or not exact.possible(self.machine):

@@ -65,7 +65,7 @@ def sample(
         sweeps: Run `n` chains for just this many sweeps of block Gibbs sampling.
         start: Visible values for Gibbs chains to start from: one row, or `n`.
         clamp: Visible values to hold fixed: one row, or `n`, with NaN where a unit is free.
-        method: "auto" takes the first of "exact", "gibbs", "tempering" and "annealing" that it
+        method: "auto" takes the first of "exact", "gibbs", "annealing" and "tempering" that it
             can afford and that mixes.
         temperature: Sample exp(−E(v, h)/T).
         dtype: "float32" or "float64".

@@ -16,8 +16,9 @@ from boltzfield.training.coordinates import Coordinates, displaced, hidden_momen
 from boltzfield.training.fixed import Fixed
 from boltzfield.training.update import Plan, State, walkers_at
 
-# The largest singular value of the first weights, in the optimiser's units; 0 is stationary.
-_FIRST_GAIN = 0.3
+# The largest singular value of the first weights, in the optimiser's units. At 4 they would order
+# the units by themselves. Far below, all hidden units grow along the same few directions.
+_FIRST_GAIN = 3.0
 
 
 def with_fixed(layer: Joined, given: Joined, fixed: tuple[frozenset[str], ...]) -> Joined:

@@ -19,8 +19,8 @@ from boltzfield.training.scores import Scorer
 from boltzfield.training.update import Plan
 
 _MOST_EXACT_TERMS, _TERMS_PER_UPDATE, _EXACT_DRAWS = 2**26, 2**18, 1000
-_RESERVOIR_WORK, _LARGEST_RESERVOIR = 2**29, 4096
-_RELATIVE_VARIANCE = 0.2
+_RESERVOIR_WORK, _LARGEST_RESERVOIR = 2**29, 2048
+_RELATIVE_VARIANCE = 0.4
 # A reservoir with a smaller share of effective chains no longer stands for the machine.
 _SMALLEST_EFFECTIVE_SHARE = 0.1
 _LEAST_WORK = 2**36
