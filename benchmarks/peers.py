@@ -76,16 +76,14 @@ class RbmsTraining:
     `trimmed` also spares it the shuffle of all rows with which it draws each batch.
     """
 
-    def __init__(
-        self, start, x, batch, sweeps, trimmed=False, optimizer=torch.optim.SGD, rate=0.01
-    ):
+    def __init__(self, start, x, batch, sweeps, trimmed):
         self.machine, self.batch, self.sweeps, self.trimmed = as_rbms(start), batch, sweeps, trimmed
         ones = np.ones(len(x))
         self.rows = RBMDataset(x, ones, ones, ones, "rows", "bernoulli", "cpu")
         self.chains = self.machine.init_chains(batch, start_v=self.rows.data[:batch])
         for parameter in self.machine.parameters():
             parameter.grad = torch.zeros_like(parameter)
-        self.optimizer = optimizer(self.machine.parameters(), lr=rate, maximize=True)
+        self.optimizer = torch.optim.SGD(self.machine.parameters(), lr=0.01, maximize=True)
 
     def run(self, updates: int) -> None:
         for _ in range(updates):
@@ -98,3 +96,36 @@ class RbmsTraining:
             self.chains = self.machine.sample_state(self.chains, self.sweeps)
             self.machine.compute_gradient(data=data, chains=self.chains, centered=True)
             self.optimizer.step()
+
+    def set_rate(self, rate: float) -> None:
+        self.optimizer.param_groups[0]["lr"] = rate
+
+    def model(self) -> bf.RBM:
+        arrays = self.machine.vbias, self.machine.hbias, self.machine.weight_matrix
+        return bf.BinaryRBM(*(array.numpy() for array in arrays))
+
+
+class SklearnTraining:
+    """The update of `BernoulliRBM.fit`, with a rate that can be lowered on the way."""
+
+    def __init__(self, x, hidden, batch):
+        self.x, self.rng = x, np.random.RandomState(0)
+        self.peer = BernoulliRBM(hidden, batch_size=batch, n_iter=1, random_state=0).fit(x[:batch])
+
+    def run(self, updates: int) -> None:
+        for first in self.rng.randint(len(self.x) - self.peer.batch_size, size=updates):
+            self.peer._fit(self.x[first : first + self.peer.batch_size], self.rng)
+
+    def set_rate(self, rate: float) -> None:
+        self.peer.learning_rate = rate
+
+    def model(self) -> bf.RBM:
+        peer = self.peer
+        return bf.BinaryRBM(peer.intercept_visible_, peer.intercept_hidden_, peer.components_.T)
+
+
+def rbms_start(x: np.ndarray, hidden: int) -> bf.RBM:
+    """As rbms starts: fields from the data, and tiny weights."""
+    mean = x.mean(0).clip(1e-4, 1 - 1e-4)
+    weights = np.random.default_rng(0).normal(0, 1e-4, (len(mean), hidden)).astype(np.float32)
+    return bf.BinaryRBM(np.log(mean / (1 - mean)), np.zeros(hidden, np.float32), weights)

@@ -40,12 +40,9 @@ def small(data: Path, names: list[str]) -> None:
 
 
 def large(data: Path, names: list[str]) -> None:
-    """Give a file's name to keep the model."""
     train, test = split(data, "mnist")
     run, spent = timed(lambda: bf.train(train, hidden=500, seed=0))
-    print(run.events, run.history, flush=True)
-    for name in names:
-        bf.save(run.model, name)
+    print(*run.events, sep="\n")
     found, scoring = timed(lambda: bf.log_likelihood(run.model, test, seed=0))
     numbers = (f"{value:.2f}" for value in (found.forward, found.reverse, found.error))
     header = ["MNIST, 500 hidden", "forward", "reverse", "error", "reliable", "scoring"]

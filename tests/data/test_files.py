@@ -38,6 +38,7 @@ def saved(function, *arrays, **named):
         "a\tb c\td\n1.5\t\u22122\tFALSE\n#N/A\t4\t0.001\n",
         'a  "b c"  d\n 1.5  -2  0\n nan  4  0.001\n',
         "Survey of 2020\n\n# by hand\na , b c , d \n\n1.5 , -2 , 0 \nNA , 4 , 0.001\n  \n",
+        "a,b c,d\nkg,m,s\n1.5,-2,0\n,4,0.001\n",
         "Survey,,\na,b c,d\n1.5,-2,0\n,4,0.001\n",
         '"a","b c","d",\n"1.5","-2","0",\n"","4","0.001",\n',
         ",a,b c,d\n0,1.5,-2,0\n1,,4,0.001\n",
@@ -80,8 +81,10 @@ def test_labels(read):
     for text in ("kind\nsea cow\ndog \nsea cow\n", "sea cow\n dog\nsea cow"):
         assert read(text).outputs().tolist() == ["sea cow", "dog", "sea cow"]
     assert read("label\n3\n1\n").outputs().tolist() == [3, 1]
-    with pytest.raises(bf.InputError, match="letter case"):
-        read("dog\nDog\ndog\n").outputs()
+    assert set(read("b\u00e9\nbe\u0301\n").outputs()) == {"b\u00e9"}
+    for other in ("Dog", "dog."):
+        with pytest.raises(bf.InputError, match="letter case"):
+            read(f"dog\n{other}\ndog\n").outputs()
 
 
 def test_empty_rows_and_columns(read):

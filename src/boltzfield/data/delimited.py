@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from collections import Counter
 
@@ -21,7 +22,9 @@ _SAMPLE_LINES = 50
 
 def parse_text(content: bytes, expected_width: int) -> Table:
     try:
-        text = content.decode("utf-8-sig").replace("\N{MINUS SIGN}", "-")
+        text = unicodedata.normalize("NFC", content.decode("utf-8-sig")).replace(
+            "\N{MINUS SIGN}", "-"
+        )
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
@@ -103,7 +106,8 @@ def _split_header(lines: dict[int, str], separator: str) -> tuple[list[str] | No
         )
         first = next((place for place, words in enumerate(wordy) if not words), len(rows))
         first += first < len(rows) and _numbers_the_columns(rows[first], rows[first + 1 :])
-    names = rows[first - 1] if first else None
+    # Titles come above the header and have fewer cells. A row of units comes below it.
+    names = max(rows[:first], key=lambda row: sum(map(bool, row)), default=None)
     if names and len(rows[-1]) > 1 and sum(map(bool, names)) == 1 < sum(map(bool, rows[-1])) - 1:
         names = None  # a title, with no header below it
     return names, dict(list(lines.items())[first:])

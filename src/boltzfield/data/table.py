@@ -1,5 +1,6 @@
 """The content of a data file."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -50,10 +51,11 @@ class Table:
         labels = self.text[columns[0]].cells
         spellings: dict[str, str] = {}
         for label in dict.fromkeys(label for label in labels if isinstance(label, str)):
+            plain = unicodedata.normalize("NFKC", label).rstrip(".").casefold()
             # Single letters are classes of their own in a set of handwritten characters.
-            if len(label) > 1 and (first := spellings.setdefault(label.casefold(), label)) != label:
+            if len(plain) > 1 and (first := spellings.setdefault(plain, label)) != label:
                 raise InputError(
                     f"{self.source}: the labels {first!r} and {label!r} differ only in letter "
-                    "case; spell them alike, or further apart"
+                    "case, width or a full stop; spell them alike, or further apart"
                 )
         return labels

@@ -20,7 +20,7 @@ from boltzfield.training.update import Plan, State, run_updates, walkers_at
 from boltzfield.training.watch import FinalCheck, Reading, Watch
 
 # Updates run in compiled stretches of bounded size.
-_STRETCH_UPDATES, _STRETCH_ELEMENTS = 50, 2**23
+_STRETCH_UPDATES, _STRETCH_ELEMENTS = 100, 2**23
 # Looks come often at first, while modes form, and then at this many even intervals.
 _FIRST_INTERVAL, _LOOKS = 25, 20
 _PATIENCE = 3
@@ -73,6 +73,9 @@ class Loop:
         self.plan, self.data, self.order, self.course, self.watch = plan, data, order, course, watch
         self.pace = Pace(course, course.updates, course.updates / 2)
         self.watched = isinstance(watch, Watch)
+        self.done, self.stale, self.wound_down = 0, 0, False
+        self.readings: list[Reading] = []
+        self.best = 0  # its place among the readings
         self.events: list[str] = []
         self.records: list[dict[str, float]] = []
 
@@ -82,66 +85,64 @@ class Loop:
         return self.course.sweeps * factor
 
     def run(self, state: State) -> Outcome:
-        best = last = self.watch.read(jax.device_get(state.machine), None, 0)
-        snapshots, best_place, done, stale, wound_down = [last.machine], 0, 0, 0, False
+        self.readings.append(self.watch.read(jax.device_get(state.machine), None, 0))
         with progress("Training", self.course.updates) as report:
-            while done < self.pace.horizon and self.pace.setbacks <= _MOST_SETBACKS:
-                count = self.pace.interval(done, closely=self.watch.tracks)
-                moved = self._updates(self._refreshed(state, last.reservoir), done, count, report)
+            while self.done < self.pace.horizon and self.pace.setbacks <= _MOST_SETBACKS:
+                count, last = self.pace.interval(self.done, self.watch.tracks), self.readings[-1]
+                moved = self._updates(self._refreshed(state, last.reservoir), count, report)
                 work = count * self.sweeps * len(state.chains.hidden) * sweep_cost(last.machine)
                 reading = moved and self.watch.read(jax.device_get(moved.machine), last, work)
-                if not (moved and reading) or reading.trouble:
+                if moved and reading and not reading.trouble:
+                    state, self.done = moved, self.done + count
+                    self._accept(reading)
+                else:
                     report(-count)
-                    self._go_back(done, reading.trouble if reading else "the parameters overflowed")
-                    continue
-                state, last, done = moved, reading, done + count
-                self._record(done, reading)
-                snapshots.append(reading.machine)
-                # Where chains lag, a poor score says nothing until it shows overfitting.
-                stale += self.watch.tracks or reading.log_likelihood > best.log_likelihood
-                if not reading.merit <= best.merit:
-                    best, best_place, stale = reading, len(snapshots) - 1, 0
-                if (
-                    stale >= _PATIENCE
-                    and 5 * done >= self.course.updates
-                    and done < self.pace.horizon
-                ):
-                    if wound_down:
-                        self.events.append(
-                            f"update {done}: stopped, as the likelihood no longer rose"
-                        )
-                        break
-                    self.events.append(
-                        f"update {done}: the likelihood stalled, so training winds down"
-                    )
-                    self.pace.wind_down(done)
-                    stale, wound_down = 0, True
+                    self.pace.setbacks += 1
+                    trouble = reading.trouble if reading else "the parameters overflowed"
+                    self._note(f"{trouble}; went back, with half the rate and {self.sweeps} sweeps")
+        return self._outcome()
+
+    def _accept(self, reading: Reading) -> None:
+        self._record(reading)
+        best, self.readings[-1] = (
+            self.readings[self.best],
+            self.readings[-1]._replace(reservoir=None),
+        )
+        self.readings.append(reading)
+        # Where chains lag, a poor score says nothing until it shows overfitting.
+        self.stale += self.watch.tracks or reading.log_likelihood > best.log_likelihood
+        if not reading.merit <= best.merit:
+            self.best, self.stale = len(self.readings) - 1, 0
+        if self.stale < _PATIENCE or not self.course.updates / 5 <= self.done < self.pace.horizon:
+            return
+        if self.wound_down:
+            self._note("stopped, as the likelihood no longer rose")
+            self.pace.horizon = self.done
+        else:
+            self._note("the likelihood stalled, so training winds down")
+            self.pace.wind_down(self.done)
+            self.stale, self.wound_down = 0, True
+
+    def _outcome(self) -> Outcome:
         if not self.records:
             raise InputError(
                 f"training failed at every learning rate tried ({self.events[-1]}); "
                 "lower the rate, or look for extreme values in the data"
             )
-        if best_place == 0:
-            self.events.append(f"update {done}: no machine beat the first, which is returned")
-        history = History(
-            {name: np.array([record[name] for record in self.records]) for name in self.records[0]}
-        )
-        return Outcome(
-            best.machine,
-            snapshots[:best_place],
-            history,
-            tuple(self.events),
-            self._complaint(best, done),
-        )
+        *earlier, best = (reading.machine for reading in self.readings[: self.best + 1])
+        complaint = None if self.watched else self.watch.complaint(best)
+        if self.pace.setbacks > _MOST_SETBACKS:
+            complaint = f"training gave up ({self.events[-1]}); this is its best model"
+        if not earlier:
+            self._note("no machine beat the first, which is returned")
+        columns = {name: np.array([row[name] for row in self.records]) for name in self.records[0]}
+        return Outcome(best, earlier, History(columns), tuple(self.events), complaint)
 
-    def _updates(
-        self, state: State, done: int, count: int, report: Callable[[float], None]
-    ) -> State | None:
+    def _updates(self, state: State, count: int, report: Callable[[float], None]) -> State | None:
         """The state `count` updates on, or None if it overflowed."""
-        data, size, unrefreshed = self.data, self.course.batch_size, 0
-        length = int(
-            np.clip(_STRETCH_ELEMENTS // (size * data.states.shape[1]), 1, _STRETCH_UPDATES)
-        )
+        data, size, done, unrefreshed = self.data, self.course.batch_size, self.done, 0
+        longest = min(max(self.watch.refresh_interval, _FIRST_INTERVAL), _STRETCH_UPDATES)
+        length = int(np.clip(_STRETCH_ELEMENTS // (size * data.states.shape[1]), 1, longest))
         for first in range(done, done + count, length):
             own = min(length, done + count - first)
             rows = np.resize(self.order.take(own * size), (length, size))
@@ -156,7 +157,7 @@ class Loop:
                 if kept is not None and moved is not None:
                     kept[rows[:own]] = np.asarray(moved)[:own]
             unrefreshed += own
-            if unrefreshed >= self.watch.refresh_interval and first + own < done + count:
+            if unrefreshed + 1 >= self.watch.refresh_interval and first + own < done + count:
                 state, unrefreshed = self._refreshed(state, self.watch.draws(state.machine)), 0
         return state
 
@@ -170,15 +171,12 @@ class Loop:
         visible = reservoir[np.sort(rows)].astype(old.dtype)
         return state._replace(chains=walkers_at(state.machine, visible, random_key(rng)))
 
-    def _go_back(self, done: int, trouble: str | None) -> None:
-        self.pace.setbacks += 1
-        self.events.append(
-            f"update {done}: {trouble}; went back, with half the rate and {self.sweeps} sweeps"
-        )
+    def _note(self, event: str) -> None:
+        self.events.append(f"update {self.done}: {event}")
 
-    def _record(self, done: int, reading: Reading) -> None:
-        rate = self.pace.rates(np.array([done - 1]))[0]
-        record = {"update": done, "learning_rate": rate, "sweeps": self.sweeps}
+    def _record(self, reading: Reading) -> None:
+        rate = self.pace.rates(np.array([self.done - 1]))[0]
+        record = {"update": self.done, "learning_rate": rate, "sweeps": self.sweeps}
         if self.watched:
             shift = self.watch.scorer.frame.inverse().log_z_shift(reading.machine.visible)
             known = self.plan.conditional_share < 1
@@ -189,13 +187,6 @@ class Loop:
                 "log_z_error": reading.log_z_error if known else math.nan,
             }
         self.records.append(record)
-
-    def _complaint(self, best: Reading, done: int) -> str | None:
-        if self.pace.setbacks > _MOST_SETBACKS:
-            return (
-                f"training gave up after {done} updates ({self.events[-1]}); this is its best model"
-            )
-        return None if self.watched else self.watch.complaint(best.machine)
 
 
 def thinned(ladder: list[Flat]) -> list[Flat]:
