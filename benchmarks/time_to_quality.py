@@ -35,7 +35,9 @@ def peer_model(name: str, hidden: int, train, test) -> bf.RBM:
     trials = []
     for batch, sweeps, rate in SETTINGS[name]:
         if name == "rbms":
-            training = peers.RbmsTraining(peers.rbms_start(train, hidden), train, batch, sweeps, True)
+            training = peers.RbmsTraining(
+                peers.rbms_start(train, hidden), train, batch, sweeps, True
+            )
         else:
             training = peers.SklearnTraining(train, hidden, batch)
         train_for(0.8 * TRIAL, training, rate)

@@ -1,6 +1,8 @@
+from . import estimators as estimators
 from . import experiments as experiments
 from . import hopfield as hopfield
 from . import plots as plots
+from . import proteins as proteins
 from . import theory as theory
 from .errors import InputError as InputError
 from .errors import ReliabilityWarning as ReliabilityWarning
@@ -31,6 +33,7 @@ from .models import HopfieldRBM as HopfieldRBM
 from .models import SpinRBM as SpinRBM
 from .models import ThreeLayerRBM as ThreeLayerRBM
 from .sampling.sample import sample as sample
+from .storage.foreign import from_sklearn as from_sklearn
 from .storage.model_file import load as load
 from .storage.model_file import save as save
 from .training.settings import Settings as Settings

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from jax import Array
 
 from boltzfield import checks
 from boltzfield.errors import InputError
+from boltzfield.stream import slices
 
 # A NumPy array, or a JAX one under the caller's own jit, vmap or grad.
 Values = Any
@@ -190,10 +191,6 @@ def map_rows(
             result[part] = piece[: part.stop - part.start]
         report(part.stop - part.start)
     return jax.tree.unflatten(structure, results or [])
-
-
-def slices(count: int, size: int) -> Iterator[slice]:
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 _compiled = functools.cache(jax.jit)

@@ -1,7 +1,7 @@
 """Checks of settings. An error names the setting, what is allowed and what arrived."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sized
 from numbers import Integral, Real
 from typing import Any
 
@@ -41,6 +41,10 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
 
 def numbers(name: str, values: Any) -> np.ndarray:
     """`values` as an array of real numbers, in their own type."""
+    if hasattr(values, "toarray"):
+        size = math.prod(values.shape) * values.dtype.itemsize
+        fits_in_memory(f"{name}, made dense,", size, "give fewer rows at a time")
+        values = values.toarray()
     try:
         array = np.asarray(values)
         if array.dtype == object:
@@ -59,6 +63,11 @@ def finite_numbers(name: str, values: Any) -> np.ndarray:
     if not np.isfinite(array).all():
         raise InputError(f"{name} must be finite, but holds NaN or an infinity")
     return array
+
+
+def paired(inputs: Sized, outputs: Sized) -> None:
+    if len(inputs) != len(outputs):
+        raise InputError(f"x has {len(inputs)} rows and y has {len(outputs)}; give one y per row")
 
 
 def fits_in_memory(what: str, size: float, remedy: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,15 +15,27 @@ PathLike = str | os.PathLike[str]
 
 def file_and_key(path: PathLike) -> tuple[Path, str | None]:
     """`data.npz:key` names one array in an archive."""
-    path = Path(path)
-    name, colon, key = path.name.rpartition(":")
-    return (path.with_name(name), key) if colon and name and not path.exists() else (path, None)
+    name, colon, key = os.fspath(path).rpartition(":")
+    return (
+        (Path(name), key)
+        if colon and not Path(path).exists() and Path(name).is_file()
+        else (Path(path), None)
+    )
 
 
 def check_writable(path: PathLike) -> None:
     """Refuse now, before any long work, a path that `replacing` could not write later."""
     with _scratch_folder(Path(path)):
         pass
+
+
+def check_resumable(path: Path, resume: bool) -> bool:
+    """Whether there is work to go on from. What an earlier run left is never overwritten unasked."""
+    if path.exists() and not resume:
+        raise InputError(f"{path} holds an earlier run; resume it, or delete it to start afresh")
+    if resume and not path.exists():
+        warnings.warn(f"there is no {path} to resume from, so this starts afresh", stacklevel=4)
+    return path.exists()
 
 
 def writable_folder(path: PathLike) -> Path:

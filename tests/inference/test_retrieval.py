@@ -103,7 +103,7 @@ def encoded_machine():
         output=bf.Potts(plain.output.theta[0]),
         output_weights=plain.output_weights[:3],
         encoding=Encoding(("a", "b", "c"), threshold=Threshold.fitted(np.array([[0, 255]]))),
-        output_encoding=Encoding(("kind",), classes=(1, 2, 7)),
+        output_encoding=Encoding(("kind",), ((1, 2, 7),)),
     )
 
 
@@ -147,7 +147,9 @@ def test_refusals(attempt, message):
 
 def named_classes():
     machine = encoded_machine()
-    return dataclasses.replace(machine, output_encoding=Encoding(("kind",), ("ant", "bee", "cat")))
+    return dataclasses.replace(
+        machine, output_encoding=Encoding(("kind",), (("ant", "bee", "cat"),))
+    )
 
 
 def test_frames_are_matched_by_name_in_every_function():
@@ -157,8 +159,14 @@ def test_frames_are_matched_by_name_in_every_function():
     )
     expected = bf.impute(machine, rows)[1]
     filled = bf.impute(machine, frame)
-    assert filled[0].tolist() == ["cat", "x", 1, 1, 0]
-    assert filled[1].tolist() == [("ant", "bee", "cat")[int(expected[3])], "x", expected[2], 0, 1]
+    assert filled.iloc[0].tolist() == ["cat", "x", 1, 1, 0]
+    assert filled.iloc[1].tolist() == [
+        ("ant", "bee", "cat")[int(expected[3])],
+        "x",
+        expected[2],
+        0,
+        1,
+    ]
     scores = (bf.log_likelihood(machine, x).per_row for x in (frame, rows))
     np.testing.assert_array_equal(*scores)
     np.testing.assert_array_equal(bf.sample(machine, 2, 1, clamp=frame).visible[0], rows[0])

@@ -29,8 +29,14 @@ def machine():
         *layers,
         rng.normal(size=(inputs.size, 1)),
         np.ones(2),
-        encoding=Encoding(tuple(f"é{i}" for i in range(20_000)), None, Threshold(1.5, 0, 3, False)),
-        output_encoding=Encoding(classes=("=a", "β")),
+        encoding=Encoding(
+            tuple(f"é{i}" for i in range(20_000)),
+            (None, (False, True), (1.5, 7)),
+            (2, 0, 1),
+            Threshold(1.5, 0, 3, False),
+            "-AC",
+        ),
+        output_encoding=Encoding(categories=(("=a", "β"),)),
         ladder=(random_rbm(bf.Joined(inputs, layers[2]), layers[1]),),
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from boltzfield.cli import demo, inspection, learning, physics, retrieval
+from boltzfield.cli import demo, inspection, learning, physics, proteins, retrieval
 from boltzfield.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (demo, learning, retrieval, inspection, physics):
+for group in (demo, learning, retrieval, inspection, proteins, physics):
     app.add_typer(group.commands)
 
 

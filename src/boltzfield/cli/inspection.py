@@ -11,10 +11,10 @@ import boltzfield as bf
 from boltzfield.cli.learning import training_summary
 from boltzfield.cli.setup import (
     DataFile,
+    Device,
     FixedSeed,
     ModelFile,
     check_apart,
-    named,
     save_figure,
     start_jax,
 )
@@ -37,6 +37,7 @@ def score(
     out: Annotated[Path | None, Option(help="A file for each row's own score.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every digit.")] = False,
     seed: FixedSeed = 0,
+    device: Device = None,
 ) -> None:
     """Print the mean log-likelihood of DATA in nats, its error, and whether to trust it."""
     from boltzfield.checks import one_of
@@ -50,7 +51,7 @@ def score(
     if out:
         writers.check_output(out)
         check_apart(out, model, data, labels)
-    start_jax()
+    start_jax(device)
     machine = bf.load(model)
     x, y = _rows(machine, data, labels)
     if method == "pseudo":
@@ -59,7 +60,11 @@ def score(
         options: Any = {"conditional": conditional, "method": method, "effort": effort}
         name, found = "log_likelihood", bf.log_likelihood(machine, x, y, seed, **options)
     if out and found.per_row is not None:
-        writers.write(out, found.per_row, [name])
+        import pandas as pd
+
+        writers.write(
+            out, pd.DataFrame({name: found.per_row}) if writers.is_table(out) else found.per_row
+        )
     facts = {name: found.value, "rows": len(x)}
     facts |= {key: fact for key, fact in vars(found).items() if key not in ("value", "per_row")}
     if as_json:
@@ -84,7 +89,7 @@ def info(
     import jax
     import numpy as np
 
-    from boltzfield.cli import sheets
+    from boltzfield.data.frames import listed
     from boltzfield.models.rbm import describe
 
     if data and not plots:
@@ -100,9 +105,13 @@ def info(
     facts["weights"] = f"rms {np.sqrt(np.mean(weights**2)):.3g}, largest {abs(weights).max():.3g}"
     if encoding.threshold:
         facts["binarized"] = f"on above {encoding.threshold.level:g}"
-    for name, values in (("columns", encoding.names), ("classes", sheets.classes(machine))):
-        if values:
-            facts[name] = ", ".join(map(str, values[:20])) + (", ..." if len(values) > 20 else "")
+    classes = getattr(machine, "output_encoding", None) and machine.output_encoding.classes
+    lists = {
+        "columns": encoding.names,
+        "classes": classes,
+        "alphabet": encoding.alphabet and [encoding.alphabet],
+    }
+    facts |= {name: listed(values, 20) for name, values in lists.items() if values}
     if machine.history:
         facts["training"] = training_summary(machine.history)
     for name, fact in facts.items():
@@ -111,6 +120,8 @@ def info(
         return
     start_jax()
     figures = {"weights": bf.plots.weights(machine)}
+    if encoding.alphabet and isinstance(machine, bf.RBM):
+        figures["logos"] = bf.plots.logos(machine)
     if machine.history:
         figures["training"] = bf.plots.training_curve(machine)
     if data:
@@ -126,9 +137,4 @@ def _rows(model: Any, data: Path, labels: Path | None) -> tuple[Any, Any]:
     from boltzfield.cli import sheets
     from boltzfield.data.readers import read
 
-    outputs = labels and read(labels)
-    # One column needs no name, and several are matched by theirs.
-    y = outputs and named(
-        outputs.outputs(), outputs.names if len(outputs.names or ()) > 1 else None
-    )
-    return sheets.visible_rows(data, model)[1], y
+    return sheets.rows_for(model, data).values, labels and read(labels).outputs()

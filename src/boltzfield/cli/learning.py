@@ -8,11 +8,21 @@ import typer
 from typer import Option
 
 import boltzfield as bf
-from boltzfield.cli.setup import DataFile, Seed, check_apart, named, start_jax
+from boltzfield.cli.setup import (
+    DataFile,
+    Device,
+    Resume,
+    Seed,
+    check_apart,
+    checkpoint_of,
+    resumable,
+    start_jax,
+)
 from boltzfield.errors import InputError
 
 commands = typer.Typer()
 
+_FAMILY_TYPE = "drelu"
 _TYPES = "binary, spin, potts, pottsgumbel, gaussian, relu, drelu, prelu or xrelu"
 
 
@@ -24,8 +34,23 @@ def train(
     target: Annotated[
         list[str] | None, Option(help="An output column of DATA; repeatable.")
     ] = None,
+    types: Annotated[
+        list[str] | None,
+        Option(
+            "--type",
+            metavar="COLUMN=TYPE",
+            help="two-valued, categorical, real or non-negative; repeatable.",
+        ),
+    ] = None,
+    drop: Annotated[list[str] | None, Option(help="A column to leave out; repeatable.")] = None,
+    alphabet: Annotated[
+        str | None, Option(help="protein, rna or dna; by default, detected.")
+    ] = None,
     hidden: Annotated[int, Option(help="The number of hidden units.")] = 100,
-    hidden_type: Annotated[str, Option(help=f"One of {_TYPES}.")] = "binary",
+    hidden_type: Annotated[
+        str | None,
+        Option(help=f"One of {_TYPES}. By default binary, or {_FAMILY_TYPE} for sequences."),
+    ] = None,
     visible_type: Annotated[str | None, Option(help="By default, told from the values.")] = None,
     output_type: Annotated[str | None, Option(help="By default, told from the values.")] = None,
     latent_outputs: Annotated[int | None, Option(help="Outputs that no data observes.")] = None,
@@ -48,41 +73,81 @@ def train(
     ] = None,
     l1: Annotated[float, Option(help="The L1 penalty on the weights.")] = 0.0,
     l2: Annotated[float, Option(help="The L2 penalty.")] = 0.0,
-    squared_l1: Annotated[float, Option(help="The squared-L1 penalty.")] = 0.0,
+    squared_l1: Annotated[
+        float | None, Option(help="The squared-L1 penalty; by default, on for sequences.")
+    ] = None,
     held_out: Annotated[float | None, Option(help="The share of rows to judge by.")] = None,
     seed: Seed = None,
+    resume: Resume = False,
+    checkpoint_every: Annotated[float, Option(help="Seconds between checkpoints.")] = 60,
+    device: Device = None,
+    distributed: Annotated[
+        bool, Option("--distributed", help="As one of the tasks of a SLURM job.")
+    ] = False,
+    coordinator: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Without SLURM: where process 0 is.")
+    ] = None,
+    processes: Annotated[int | None, Option(help="With --coordinator: how many there are.")] = None,
+    rank: Annotated[int | None, Option(help="With --coordinator: which this is, from 0.")] = None,
 ) -> None:
     """Learn a machine from DATA: three layers with --labels or --target, otherwise two."""
+    import jax
+
+    from boltzfield.cli import sheets
     from boltzfield.data.readers import read
     from boltzfield.files import check_writable
+    from boltzfield.training.layout import by_column
 
     check_writable(out)
     check_apart(out, data, labels, weights)
-    x, y = _inputs_and_outputs(data, labels, target)
-    start_jax()
+    start_jax(device, (coordinator, processes, rank) if distributed or coordinator else None)
+    x, y, chosen = sheets.training_data(data, labels, target or [], types or [], drop or [])
+    x = bf.proteins.read_alignment(data, alphabet) if alphabet else x
+    cut = binarize if threshold is None else threshold
+    if isinstance(x, bf.proteins.Alignment):
+        print(
+            f"Read {len(x):,} sequences of {len(x.numbers)} match columns over {x.alphabet}.",
+            flush=True,
+        )
+    if not init:
+        given = {
+            "x": (x, visible_type or (None if cut is False else "binary")),
+            "y": (y, output_type),
+        }
+        tables = {name: one for name, (one, kind) in given.items() if by_column(one, kind, chosen)}
+        chosen = sheets.report_columns(tables, chosen)
     share = float(objective) if objective.replace(".", "", 1).isdecimal() else objective
-    run = bf.train(
-        x,
-        y,
-        hidden,
-        hidden_type,
-        visible_type,
-        seed,
-        output_type=output_type,
-        latent_outputs=latent_outputs,
-        binarize=binarize if threshold is None else threshold,
-        sample_weight=read(weights).outputs() if weights else None,
-        init=bf.load(init) if init else None,
-        method=method,
-        updates=updates,
-        batch_size=batch_size,
-        sweeps=sweeps,
-        learning_rate=learning_rate,
-        settings=bf.Settings(
-            objective=share, fixed=fix or (), l1=l1, l2=l2, squared_l1=squared_l1, held_out=held_out
-        ),
+    settings = bf.Settings(
+        objective=share, fixed=fix or (), l1=l1, l2=l2, squared_l1=squared_l1, held_out=held_out
     )
-    bf.save(run.model, out)
+    leads = jax.process_index() == 0
+    with resumable(checkpoint_of(out) if leads else None):
+        run = bf.train(
+            x,
+            y,
+            hidden,
+            hidden_type,
+            visible_type,
+            seed,
+            output_type=output_type,
+            types=chosen,
+            latent_outputs=latent_outputs,
+            binarize=cut,
+            sample_weight=read(weights).outputs() if weights else None,
+            init=bf.load(init) if init else None,
+            method=method,
+            updates=updates,
+            batch_size=batch_size,
+            sweeps=sweeps,
+            learning_rate=learning_rate,
+            settings=settings,
+            checkpoint=checkpoint_of(out),
+            checkpoint_every=checkpoint_every,
+            resume=resume,
+        )
+        if not leads:
+            return
+        bf.save(run.model, out)
     for event in run.events:
         print(f"At {event}.")
     if not run.reliable:
@@ -94,23 +159,3 @@ def training_summary(history: Any) -> str:
     summary = f"{history['update'][-1]:,} updates"
     scores = [score for score in history.get("held_out", ()) if not math.isnan(score)]
     return f"{summary}, best held-out score {max(scores):.3f}" if scores else summary
-
-
-def _inputs_and_outputs(data: Path, labels: Path | None, targets: list[str] | None) -> Any:
-    from boltzfield.data.encoding import positions
-    from boltzfield.data.readers import read
-
-    table = read(data)
-    if not targets:
-        y = labels and read(labels)
-        return named(table.numbers(), table.names), y and named(y.outputs(), y.names)
-    if labels:
-        raise InputError("--labels and --target both name the outputs; give one of them")
-    if not table.names:
-        raise InputError(f"{data} has no header for --target to name a column of; use --labels")
-    outputs = positions(str(data), table.names, targets)
-    inputs = [place for place in range(len(table.names)) if place not in outputs]
-    return (
-        named(table.numbers(inputs), [table.names[place] for place in inputs]),
-        named(table.outputs(outputs), [table.names[place] for place in outputs]),
-    )

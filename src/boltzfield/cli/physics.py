@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from boltzfield.cli.setup import Resume, checkpoint_of, resumable
 from boltzfield.errors import InputError
 
 commands = typer.Typer()
@@ -83,7 +84,11 @@ def simulate(
     samples: Annotated[int, Option(help="Draws of the patterns.")] = 16,
     seed: Annotated[int | None, Option(help="Repeats a run exactly.")] = None,
     workers: Annotated[int | None, Option(help="All cores by default.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="CSV", help="Write the full table.")] = None,
+    resume: Resume = False,
     as_json: AsJson = False,
 ) -> None:
     """Average a simulation over disorder, beside the theory.
@@ -110,10 +115,14 @@ def simulate(
     settings = grid(**axes, overlaps=marked, warmup=warmup, sweeps=sweeps)
     if out:
         check_writable(out)
-    results = simulate_all(settings, samples, seed, workers)
-    if out:
-        with replacing(out) as draft:
-            as_table(results).to_csv(draft, index=False)
+    elif resume:
+        raise InputError("--resume goes on from OUT.checkpoint; give the same --out as before")
+    checkpoint = out and checkpoint_of(out)
+    with resumable(checkpoint):
+        results = simulate_all(settings, samples, seed, workers, scheduler, checkpoint, resume)
+        if out:
+            with replacing(out) as draft:
+                as_table(results).to_csv(draft, index=False)
     rows = [result.row() for result in results]
     if as_json:
         _print_json(rows)

@@ -3,63 +3,93 @@
 import csv
 import io
 import re
-import unicodedata
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from boltzfield.data.table import Table, TextColumn
+from boltzfield.data import frames
+from boltzfield.data.columns import MOST_COLUMNS
+from boltzfield.data.table import Table
 from boltzfield.errors import InputError
 
-_MISSING = ["", "?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>"]
-_TRUTH = {"true": "1", "false": "0"}
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?|true|false", re.I)
-_GUARD = re.compile(r"^'(?=[-+=@])")  # what keeps such text from being a formula
-_SAMPLE_LINES = 50
+_MISSING = ["", "?", "'?'", "NA", "na", "Na", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "Null"]
+_MISSING += ["NaN", "nan", "NAN", "Nan"]
+_GUARD = re.compile(r"^'(?=[-+=@].*(?<!')$)")  # what keeps such text from being a formula
+_OPEN_QUOTE = re.compile(r'(^|[,;\t|]) *"([^"]|"")*$')
+_SAMPLE_LINES, _RECURRENCE_CELLS = 50, 100_000
 
 
-def parse_text(content: bytes, expected_width: int) -> Table:
-    try:
-        text = unicodedata.normalize("NFC", content.decode("utf-8-sig")).replace(
-            "\N{MINUS SIGN}", "-"
-        )
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError("this is not IDX, NPY, NPZ or UTF-8 text; save it as CSV UTF-8")
+def parse_text(text: str, expected_width: int) -> Table:
     lines = {
         number: line
-        for number, line in enumerate(io.StringIO(text, newline=None), 1)
+        for number, line in _records(text.replace("\N{MINUS SIGN}", "-"))
         if not line.isspace() and not re.match(r"#(?!N/A)\s|#$|sep=.$", line)
     }
     if not lines:
         return Table(np.empty((0, 0)))
     separator = _separator(list(lines.values())[-_SAMPLE_LINES:])
+    last = next(reversed(lines.values()))
+    if len(last.split(None if separator == " " else separator, MOST_COLUMNS)) > MOST_COLUMNS:
+        raise InputError(f"text is limited to {MOST_COLUMNS:,} columns; save it as NPY")
     lines = _without_empty_rows(lines, separator)
-    names, lines = _split_header(lines, separator)
+    names, lines = _split_header(lines, separator) if lines else (None, lines)
     if not lines:
         return Table(np.empty((0, 0)))
     _check_widths(lines, separator, names)
 
     body = "".join(lines.values())
     decimal = _decimal_mark(body, separator)
-    frame = pd.read_csv(
-        io.StringIO(body),
-        sep=r"\s+" if separator == " " else separator,
-        decimal=decimal,
-        header=None,
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        keep_default_na=False,
-        na_values=_MISSING,
-        low_memory=False,
-    )
-    if len(frame) != len(lines):
-        raise InputError("a quoted cell runs over the end of its line; close or remove the quote")
-    frame.index = pd.Index(lines)
-    return _table(*_data_columns(frame, names, expected_width), decimal)
+
+    def parsed(**options: object) -> pd.DataFrame:
+        frame = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=r"\s+" if separator == " " else separator,
+            decimal=decimal,
+            header=None,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            na_values=_MISSING,
+            low_memory=False,
+            **options,
+        )
+        if len(frame) != len(lines):
+            raise InputError("a quote is never closed; close or remove it")
+        return frame.set_axis(pd.Index(lines))
+
+    frame = parsed()
+    if worded := [place for place, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]:
+        for place, cells in parsed(usecols=worded, dtype=str).items():
+            words = _words(cells, decimal)
+            numeric = words.dropna().str.fullmatch(frames.NUMBER).all()
+            frame[place] = words.astype(float) if numeric else words
+    frame, names = _data_columns(frame, names, expected_width)
+    kept, titles = list(frame), names or range(frame.shape[1])
+
+    def as_written() -> pd.DataFrame:
+        cells = parsed(usecols=kept, dtype=str)
+        return cells.apply(_words, decimal=decimal).set_axis(titles, axis=1)
+
+    return Table(frame.set_axis(titles, axis=1), as_written)
+
+
+def _records(text: str) -> Iterator[tuple[int, str]]:
+    """Lines by their numbers. A quoted cell may hold line breaks."""
+    lines = enumerate(io.StringIO(text), 1)
+    for number, line in lines:
+        if line.count('"') % 2 and _OPEN_QUOTE.search(line):
+            parts = [line]
+            for _, more in lines:
+                parts.append(more)
+                if '"' in more.replace('""', ""):
+                    break
+            if not re.match(r'([^"]|"")*" *([,;\t|]|$)', parts[-1]) or len(parts) == 1:
+                raise InputError(f"a quote in line {number} is never closed; close or remove it")
+            line = "".join(parts)
+        yield number, line
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -68,17 +98,21 @@ def _fields(line: str, separator: str) -> list[str]:
 
 
 def _is_value(field: str) -> bool:
-    return bool(_NUMBER.fullmatch(field))
+    return frames.as_number(field.replace(",", ".")) is not None and field not in _MISSING
 
 
 def _separator(lines: list[str]) -> str:
     """The first candidate that most lines hold. A comma comes late, as it may be a decimal one."""
-    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    for separator in "\t;|,":
-        if 2 * sum(separator in line for line in bare) > len(bare) or separator in bare[-1]:
-            return separator
-    # Spaces separate numbers, but not the words of a label.
-    return " " if sum(map(_is_value, lines[-1].split())) > 1 else ","
+    bare = [re.sub(r'"[^"]*"', "text", line) for line in lines]
+    counts = {separator: [line.count(separator) for line in bare] for separator in "\t;|,"}
+    usual = [mark for mark, own in counts.items() if 2 * sum(map(bool, own)) > len(bare)]
+    if usual := usual or [mark for mark, own in counts.items() if own[-1]]:
+        # Text may hold any of them, but only a separator comes as often in every line.
+        return max(usual, key=lambda mark: counts[mark].count(counts[mark][-1]) > 0.75 * len(bare))
+    # Spaces separate numbers, or as many words in every line, but not the words of a label.
+    widths = [len(line.split()) for line in bare]
+    even = widths[-1] > 2 and widths.count(widths[-1]) > 0.75 * len(bare)
+    return " " if even or sum(map(_is_value, lines[-1].split())) > 1 else ","
 
 
 def _without_empty_rows(lines: dict[int, str], separator: str) -> dict[int, str]:
@@ -94,32 +128,45 @@ def _without_empty_rows(lines: dict[int, str], separator: str) -> dict[int, str]
 
 def _split_header(lines: dict[int, str], separator: str) -> tuple[list[str] | None, dict[int, str]]:
     """The columns' names, if any, and the lines of data. Titles above them are dropped."""
-    rows = [_fields(line, separator) for line in list(lines.values())[:_SAMPLE_LINES]]
-    has_values = [any(map(_is_value, row)) for row in rows]
-    if not any(has_values) and all(len(row) == 1 for row in rows):
-        # In a column of text labels, only its being unique marks a header.
-        labels = [line.strip() for line in lines.values()]
-        first = int(labels.count(labels[0]) == 1 and labels[0] not in _MISSING)
-    else:
-        wordy = (
-            any(x not in _MISSING for x in row) and not _holds_data(row, rows[-1]) for row in rows
-        )
-        first = next((place for place, words in enumerate(wordy) if not words), len(rows))
-        first += first < len(rows) and _numbers_the_columns(rows[first], rows[first + 1 :])
-    # Titles come above the header and have fewer cells. A row of units comes below it.
-    names = max(rows[:first], key=lambda row: sum(map(bool, row)), default=None)
-    if names and len(rows[-1]) > 1 and sum(map(bool, names)) == 1 < sum(map(bool, rows[-1])) - 1:
-        names = None  # a title, with no header below it
+    every = list(lines.values())
+    width = Counter(len(_fields(x, separator)) for x in every[:-6:-1]).most_common(1)[0][0]
+    sample = every[: max(_RECURRENCE_CELLS // width, _SAMPLE_LINES)]
+    rows = [_fields(line, separator) for line in sample]
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    numeric = [_mostly_numbers(column[-_SAMPLE_LINES:]) for column in columns]
+
+    def holds_data(row: list[str], below_header: bool) -> bool:
+        cells = {place: x for place, x in enumerate(row[: len(columns)]) if x not in _MISSING}
+        # A header may name a few columns by numbers, but has words above most numbers.
+        if under := [_is_value(x) for place, x in cells.items() if numeric[place]]:
+            return 2 * sum(under) >= len(under)
+        if below_header or not cells:
+            return True
+        # Without numbers to go by, only its being unique marks a header or a title.
+        recurring = sum(columns[place].count(x) > 1 for place, x in cells.items())
+        return 2 * recurring >= len(cells)
+
+    first, names = 0, None
+    while first < len(rows) and not holds_data(rows[first], names is not None):
+        # Titles come above the header and have fewer cells. A row of units comes below it.
+        filled = sum(map(bool, rows[first]))
+        if names is None and (2 * filled > width or (width == 2 and not rows[first][0])):
+            names = rows[first]
+        first += 1
+    if names is None and first < len(rows) and _numbers_the_columns(rows[first], rows[first + 1 :]):
+        names, first = rows[first], first + 1
+    if (
+        names is None
+        and first
+        and any(sum(map(bool, row)) > 1 or width == 2 for row in rows[:first])
+    ):
+        names = max(rows[:first], key=lambda row: sum(map(bool, row)))
     return names, dict(list(lines.items())[first:])
 
 
-def _holds_data(row: list[str], last: list[str]) -> bool:
-    """A header may name a few columns by numbers, but has words above most numbers."""
-    under = [
-        x for x, value in zip(row, last, strict=False) if _is_value(value) and x not in _MISSING
-    ]
-    words = sum(not _is_value(x) for x in under)
-    return any(map(_is_value, row)) and 2 * words <= len(under)
+def _mostly_numbers(column: tuple[str, ...]) -> bool:
+    filled = [field for field in column if field not in _MISSING]
+    return any(map(_is_value, filled[-1:])) or 2 * sum(map(_is_value, filled)) > len(filled)
 
 
 def _numbers_the_columns(row: list[str], others: list[list[str]]) -> bool:
@@ -160,7 +207,9 @@ def _check_widths(lines: dict[int, str], separator: str, names: list[str] | None
 def _decimal_mark(body: str, separator: str) -> str:
     if separator == ",":
         return "."
-    mark = "," if re.search(r"\d,\d", body) else "."
+    mark = (
+        "," if re.search(r"(?m)(^|[\s;|\"])[-+]?\d+,\d+([eE][-+]?\d+)?([\s;|\"]|$)", body) else "."
+    )
     # The mark that such files do not usually have may as well be grouping thousands.
     if (mark == ".") == (separator == ";"):
         numbers = (match[0] for match in re.finditer(rf"\d+[{mark}]\d+", body))
@@ -196,22 +245,17 @@ def _data_columns(
     return frame.iloc[:, start:width], None if numbered else names
 
 
-def _table(frame: pd.DataFrame, names: list[str] | None, decimal: str) -> Table:
-    columns, text = [], {}
-    for place, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind not in "biuf":
-            words = column.astype("string").str.strip().str.replace(_GUARD, "", regex=True)
-            words = words.mask(words.isin(_MISSING))
-            digits = words.str.lower().replace(_TRUTH)
-            if decimal == ",":
-                digits = digits.str.replace(".", "?").str.replace(",", ".")
-            column = pd.to_numeric(digits, errors="coerce").astype(float)
-            if (bad := column.isna() & words.notna()).any():
-                where = f"line {bad.idxmax()}, column {names[place] if names else place + 1}"
-                text[place] = TextColumn(
-                    words.to_numpy(object, na_value=np.nan),
-                    f"{where} holds {words[bad.idxmax()]!r}, which is not a plain number; "
-                    "correct it, write NA, or remove the column",
-                )
-        columns.append(column.to_numpy())
-    return Table(np.column_stack(columns), tuple(names) if names else None, text)
+def _words(cells: pd.Series, decimal: str) -> pd.Series:
+    """A column's text without its padding, and any numbers with decimal points."""
+    words = cells.astype(str).str.strip().str.replace(_GUARD, "", regex=True)
+    words = words.mask(words.isin(_MISSING))
+    pointed = words.str.replace(",", ".")
+    numbers = pointed.str.fullmatch(frames.NUMBER)
+    if decimal == "." or 2 * numbers.sum() <= words.count():
+        return words
+    if (stray := numbers & words.str.contains(".", regex=False)).any():
+        raise InputError(
+            f"line {stray.idxmax()} holds {words[stray.idxmax()]}, among numbers with decimal "
+            "commas; use one decimal mark throughout, and do not group thousands"
+        )
+    return words.mask(numbers, pointed)

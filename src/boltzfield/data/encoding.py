@@ -1,15 +1,16 @@
 """How a user's values become the states of a layer, and back."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from boltzfield import checks
+from boltzfield.data import alphabets, frames
+from boltzfield.data.alignment import Alignment
+from boltzfield.data.columns import MOST_CATEGORIES
 from boltzfield.errors import InputError
-
-MOST_CLASSES = 1000
+from boltzfield.stream import chunks
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,9 @@ class Threshold:
     takes_bits: bool
 
     @classmethod
-    def fitted(cls, rows: np.ndarray, level: float | None = None) -> Self:
+    def fitted(cls, rows: Any, level: float | None = None) -> Self:
         """By default the level is the middle of the data's range."""
-        low, high = float(np.fmin.reduce(rows, None)), float(np.fmax.reduce(rows, None))
+        low, high = extremes(rows)
         if not np.isfinite([low, high]).all():
             raise InputError("the data must be finite to be binarized; remove its infinities")
         level = (low + high) / 2 if level is None else checks.real_number("threshold", level)
@@ -34,8 +35,8 @@ class Threshold:
                 f"the threshold {level:g} does not split the data, which runs from {low:g} to "
                 f"{high:g}; choose one in between"
             )
-        bits = rows[_only_bits(rows)]
-        misread = (level >= 1 and (bits == 1).any()) or (level < 0 and len(bits))
+        bits = (chunk[_only_bits(chunk)] for _, chunk in chunks(rows))
+        misread = any((level >= 1 and (x == 1).any()) or (level < 0 and len(x)) for x in bits)
         return cls(level, low, high, takes_bits=not misread)
 
     def levels(self, rows: np.ndarray) -> np.ndarray:
@@ -58,6 +59,12 @@ class Threshold:
         return np.where(raw, self.low + bits * (self.high - self.low), bits)
 
 
+def extremes(rows: Any) -> tuple[float, float]:
+    """The lowest and the highest value, NaN aside."""
+    pairs = [(np.fmin.reduce(x, None), np.fmax.reduce(x, None)) for _, x in chunks(rows)]
+    return float(np.fmin.reduce(pairs, None)), float(np.fmax.reduce(pairs, None))
+
+
 def _only_bits(rows: np.ndarray) -> np.ndarray:
     only = ~(np.fmax.reduce(rows, axis=1) > 1)
     candidates = rows[only]
@@ -67,11 +74,19 @@ def _only_bits(rows: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Encoding:
-    """What a model remembers of the data of one layer. The default changes nothing."""
+    """What a model remembers of the data of one layer. The default changes nothing.
+
+    Users' *cells* become *rows* of numbers, in which text stands as its place among its column's
+    categories. Rows become *states*, with a code for every category and the sites in the layer's
+    order.
+    """
 
     names: tuple[str, ...] | None = None
-    classes: tuple[Any, ...] | None = None  # the labels of a single Potts site, by code
+    # For each column, its values by code, or None if it is a quantity.
+    categories: tuple[tuple[Any, ...] | None, ...] | None = None
+    order: tuple[int, ...] | None = None  # the column of each site
     threshold: Threshold | None = None
+    alphabet: str | None = None
 
     @classmethod
     def of_labels(cls, labels: np.ndarray) -> Self:
@@ -81,69 +96,92 @@ class Encoding:
             classes = sorted(pd.Series(labels).dropna().unique().tolist())
         except TypeError:
             raise InputError("the labels mix text and numbers; use one or the other") from None
-        if not 2 <= len(classes) <= MOST_CLASSES:
-            raise InputError(
-                f"the labels name {len(classes)} classes, but must name from 2 to {MOST_CLASSES}; "
-                "for a quantity, choose the output type gaussian"
-            )
         if not all(isinstance(label, str | int | float) for label in classes):
             raise InputError(f"labels must be text or numbers, not {type(classes[0]).__name__}")
         if all(isinstance(label, float) for label in classes):
             checks.finite_numbers("y", classes)
             classes = [int(label) if label.is_integer() else label for label in classes]
-        return cls(classes=tuple(classes))
+        if not 2 <= len(classes) <= MOST_CATEGORIES:
+            raise InputError(
+                f"the labels name {len(classes)} classes, but must name from 2 to "
+                f"{MOST_CATEGORIES}; for a quantity, choose the output type gaussian"
+            )
+        return cls(categories=(tuple(classes),))
 
     @property
-    def has_text(self) -> bool:
-        return any(isinstance(label, str) for label in self.classes or ())
+    def classes(self) -> tuple[Any, ...] | None:
+        """The labels of a layer that is one discrete column."""
+        return self.categories[0] if self.categories and len(self.categories) == 1 else None
 
-    def in_order(self, name: str, values: Any) -> Any:
-        """The model's columns of a data frame, found by name; any other values as they are."""
-        if self.names and (found := column_names(values)):
-            return values.iloc[:, positions(name, found, self.names)]
-        return values
+    @property
+    def site_names(self) -> list[str] | None:
+        if not (self.names or self.order):
+            return None
+        names = self.names or [str(place + 1) for place in range(len(self.order or ()))]
+        return [names[place] for place in self.order or range(len(names))]
+
+    def rows(self, name: str, frame: Any) -> np.ndarray:
+        """Numbers for a data frame of this layer's columns."""
+        if not self.categories:
+            return frames.frame_numbers(name, frame)
+        columns = []
+        for (_, cells), own in zip(frame.items(), self.categories, strict=True):
+            if own is None:
+                columns.append(frames.column_numbers(name, cells))
+            elif _are_words(own):
+                columns.append(frames.column_codes(name, cells, own))
+            else:
+                numbers = type(cells)(
+                    frames.column_numbers(name, cells), cells.index, name=cells.name
+                )
+                frames.column_codes(name, numbers, own)  # Names the line of any unseen value.
+                columns.append(numbers.to_numpy())
+        return np.column_stack(columns)
+
+    def cells(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The columns of complete `rows`, with each category as the user spelt it."""
+        columns = list(rows.T)
+        for place, own in enumerate(self.categories or ()):
+            if own and _are_words(own):
+                columns[place] = np.array(own, object)[columns[place].round().astype(np.intp)]
+            elif own:
+                columns[place] = columns[place].astype(np.array(own).dtype)
+        return columns
+
+    def sequence_rows(self, sequences: Any) -> np.ndarray:
+        if not self.alphabet:
+            raise InputError(
+                "this model was not trained on sequences; give it its own kind of data"
+            )
+        given = sequences if isinstance(sequences, Alignment) else Alignment.of(sequences)
+        return alphabets.encode(given.letters, self.alphabet, given.names)
 
     def encode(self, name: str, rows: np.ndarray) -> np.ndarray:
-        """States for (rows, sites) of the user's values. NaN stays NaN."""
-        if self.classes is not None:
-            return self._codes(name, rows[:, 0])[:, None]
-        rows = checks.numbers(name, rows)
+        """States for (rows, sites) of numbers. NaN stays NaN."""
+        if renumbered := self._renumbered():
+            import pandas as pd
+
+            rows = rows.astype(np.float64)
+            for place, own in renumbered:
+                column = pd.Series(rows[:, place], name=self.names[place] if self.names else place)
+                rows[:, place] = frames.column_codes(name, column, own)
+        rows = rows[:, self.order] if self.order else rows
         return self.threshold.encode(rows) if self.threshold else rows
 
     def decode(self, states: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
-        """The user's values for (rows, sites) of states, on the scale of the rows `like`."""
-        if self.classes is not None:
-            return np.array(self.classes)[states.astype(np.intp)]
-        return self.threshold.decode(states, like) if self.threshold else states
+        """The inverse of `encode`, on the scale of the rows `like`."""
+        rows = states[:, np.argsort(self.order)] if self.order else states
+        if renumbered := self._renumbered():
+            rows = rows.astype(np.float64)
+            for place, own in renumbered:
+                rows[:, place] = np.array(own)[rows[:, place].round().astype(np.intp)]
+        return self.threshold.decode(rows, like) if self.threshold else rows
 
-    def _codes(self, name: str, labels: np.ndarray) -> np.ndarray:
-        import pandas as pd
-
-        codes = pd.Index(self.classes, dtype=object).get_indexer(labels.astype(object))
-        if (unknown := (codes < 0) & ~pd.isna(labels)).any():
-            row, known = int(unknown.argmax()), ", ".join(map(repr, (self.classes or ())[:20]))
-            raise InputError(
-                f"{name} holds the label {labels.tolist()[row]!r} in row {row + 1}, "
-                f"which the model was not trained on; use one of {known}"
-            )
-        return np.where(codes < 0, np.nan, codes) if (codes < 0).any() else codes
+    def _renumbered(self) -> list[tuple[int, tuple[Any, ...]]]:
+        """The columns whose categories are numbers, with those."""
+        pairs = enumerate(self.categories or ())
+        return [(place, own) for place, own in pairs if own and not _are_words(own)]
 
 
-def column_names(values: Any) -> tuple[str, ...] | None:
-    """The names of a data frame's columns, if they are all text."""
-    names = tuple(getattr(values, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
-
-
-def positions(source: str, found: Sequence[str], wanted: Sequence[str]) -> list[int]:
-    """Where each wanted column is. Letter case counts only where it tells two names apart."""
-    exact = {name: place for place, name in enumerate(found)}
-    loose = {name.casefold(): place for name, place in exact.items()}
-    places = [exact.get(name, loose.get(name.casefold(), -1)) for name in wanted]
-    if -1 in places:
-        shown = ", ".join(found[:8]) + (", ..." if len(found) > 8 else "")
-        raise InputError(
-            f"{source} has no column {wanted[places.index(-1)]!r}, only {shown}; "
-            "add it or correct the name"
-        )
-    return places
+def _are_words(categories: tuple[Any, ...]) -> bool:
+    return any(isinstance(value, str | bool) for value in categories)

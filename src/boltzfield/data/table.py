@@ -1,61 +1,36 @@
 """The content of a data file."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from boltzfield import checks
-from boltzfield.errors import InputError
-
-
-class TextColumn(NamedTuple):
-    cells: np.ndarray  # of objects, with NaN where one is missing
-    complaint: str  # what to say if numbers were wanted
+from boltzfield.data import frames
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of values. A column of text is an error only for whoever needs it as numbers."""
+    """`values` is an array, an `Alignment`, or for delimited text a data frame."""
 
-    cells: np.ndarray
-    names: tuple[str, ...] | None = None
-    text: Mapping[int, TextColumn] = field(default_factory=dict)
-    source: str = "the data"
+    values: Any
+    # The same data frame as text, with each cell as it was written.
+    as_written: Callable[[], Any] | None = None
 
-    def numbers(self, columns: Sequence[int] | None = None) -> np.ndarray:
-        for place, column in self.text.items():
-            if columns is None or place in columns:
-                raise InputError(f"{self.source}: {column.complaint}")
-        return checks.numbers(
-            self.source, self.cells if columns is None else self.cells[:, columns]
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return frames.column_names(self.values)
+
+    def numbers(self) -> np.ndarray:
+        read = frames.frame_numbers if frames.is_frame(self.values) else checks.numbers
+        return read("the data", self.values)
+
+    def outputs(self) -> Any:
+        """A file of labels, weights or rows. A lone column of numbers needs no name."""
+        lone = frames.is_frame(self.values) and self.values.shape[1] == 1
+        return (
+            self.numbers()[:, 0]
+            if lone and self.values.dtypes.iloc[0].kind in "iuf"
+            else self.values
         )
-
-    def whole(self) -> np.ndarray:
-        """A copy of every cell, numbers and text."""
-        cells = self.cells.astype(object if self.text else np.float64)
-        for place, column in self.text.items():
-            cells[:, place] = column.cells
-        return cells
-
-    def outputs(self, columns: Sequence[int] | None = None) -> np.ndarray:
-        """One column as labels, which may be text, or several as numbers."""
-        if columns is None and self.cells.size == len(self.cells):
-            columns = [0]
-        if columns is None or len(columns) > 1:
-            return self.numbers(columns)
-        if columns[0] not in self.text:
-            return self.cells.reshape(len(self.cells), -1)[:, columns[0]]
-        labels = self.text[columns[0]].cells
-        spellings: dict[str, str] = {}
-        for label in dict.fromkeys(label for label in labels if isinstance(label, str)):
-            plain = unicodedata.normalize("NFKC", label).rstrip(".").casefold()
-            # Single letters are classes of their own in a set of handwritten characters.
-            if len(plain) > 1 and (first := spellings.setdefault(plain, label)) != label:
-                raise InputError(
-                    f"{self.source}: the labels {first!r} and {label!r} differ only in letter "
-                    "case, width or a full stop; spell them alike, or further apart"
-                )
-        return labels

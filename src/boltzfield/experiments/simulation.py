@@ -2,21 +2,22 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
-import psutil
 from scipy.special import stdtrit
 
 from boltzfield import checks
 from boltzfield.errors import InputError, ReliabilityWarning
 from boltzfield.experiments.disorder import Sample, run_sample
+from boltzfield.experiments.journal import Journal
 from boltzfield.experiments.setting import Setting
-from boltzfield.kernels.batches import cores
+from boltzfield.experiments.workers import pool
+from boltzfield.files import PathLike
 from boltzfield.progress import progress
 from boltzfield.theory import Solution
 
@@ -87,6 +88,7 @@ def simulate(
     samples: int = 16,
     seed: Any = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Simulation:
     """Average two replicas, started on the first pattern, over `samples` draws of the patterns.
@@ -94,7 +96,7 @@ def simulate(
     The machine has N inputs, P patterns and K outputs: `None` means N, and 0 the two-layer
     machine, which always runs free. `flip` is the share of the input that is wrong: throughout
     when clamped, at the start when free. One seed gives one result for any number of `workers`
-    (by default, all cores). The rarer options are:
+    (by default, all cores), and on the cluster of a Dask `scheduler`. The rarer options are:
 
     - `inputs`: the input patterns are independent ("random"), "orthogonal", or "correlated",
       where the input has the given `overlaps` with the first patterns and none with the rest;
@@ -103,17 +105,26 @@ def simulate(
     - `warmup` (100) and `sweeps` (300): to discard, then to measure. At T = 0 chains run to rest.
     """
     options |= {"N": N, "P": P, "K": K, "T": T, "mode": mode, "flip": flip}
-    return simulate_all([Setting(**options)], samples, seed, workers)[0]
+    return simulate_all([Setting(**options)], samples, seed, workers, scheduler)[0]
 
 
 def simulate_grid(
-    *, samples: int = 16, seed: Any = None, workers: int | None = None, **parameters: Any
+    *,
+    samples: int = 16,
+    seed: Any = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    checkpoint: PathLike | None = None,
+    resume: bool = False,
+    **parameters: Any,
 ) -> "pd.DataFrame":
     """`simulate` at every combination of the parameters that are given as lists, a row each.
 
     A row equals what `simulate` gives for that point and seed, whatever else the grid holds.
+    Each finished point goes to the file `checkpoint`, and `resume` runs only those not in it.
     """
-    return as_table(simulate_all(grid(**parameters), samples, seed, workers))
+    settings = grid(**parameters)
+    return as_table(simulate_all(settings, samples, seed, workers, scheduler, checkpoint, resume))
 
 
 def as_table(results: Sequence[Simulation]) -> "pd.DataFrame":
@@ -130,20 +141,30 @@ def grid(**parameters: Any) -> list[Setting]:
 
 
 def simulate_all(
-    settings: Sequence[Setting], samples: int, seed: Any, workers: int | None
+    settings: Sequence[Setting],
+    samples: int,
+    seed: Any,
+    workers: int | None,
+    scheduler: str | None = None,
+    checkpoint: PathLike | None = None,
+    resume: bool = False,
 ) -> list[Simulation]:
     checks.whole_number("samples", samples)
     checks.fits_in_memory("the samples' results", 500 * samples, "ask for fewer samples")
-    rng = checks.generator(seed)
+    rng, chosen = checks.generator(seed), seed is not None
     seed = int(seed if isinstance(seed, Integral) else rng.integers(2**53))
     for setting in settings:
         setting.update_rule().warn_if_sticky(setting.P / setting.N)
     expected = [setting.expected() for setting in settings]
 
-    finished = _run_samples(settings, samples, seed, workers)
+    with pool(workers, scheduler, max(setting.bytes_per_sample for setting in settings)) as run:
+        journal = Journal(checkpoint, resume, int(samples), seed, chosen)
+        _run_samples(
+            [setting for setting in settings if not journal.get(setting)], samples, journal, run
+        )
     results = [
-        _summary(setting, seed, drawn, solution)
-        for drawn, setting, solution in zip(finished, settings, expected, strict=True)
+        _summary(setting, journal.seed, journal.get(setting) or [], solution)
+        for setting, solution in zip(settings, expected, strict=True)
     ]
     if unsettled := sum(not result.settled for result in results):
         warnings.warn(
@@ -156,24 +177,17 @@ def simulate_all(
 
 
 def _run_samples(
-    settings: Sequence[Setting], samples: int, seed: int, workers: int | None
-) -> Iterator[list[Sample]]:
-    """Each setting's samples, as soon as they are all there."""
-    if workers is None:
-        largest = max(setting.bytes_per_sample for setting in settings)
-        workers = min(cores(), max(1, psutil.virtual_memory().available // (2 * largest)))
-    # The kernels release the GIL, so threads suffice unless a joblib context asks for more.
-    pool = joblib.Parallel(
-        checks.whole_number("workers", workers), prefer="threads", return_as="generator"
-    )
-    tasks = itertools.product(settings, [seed], range(samples))
+    settings: list[Setting], samples: int, journal: Journal, run: joblib.Parallel
+) -> None:
+    """A task is a setting and a seed, so no pattern ever travels to a worker."""
+    tasks = itertools.product(settings, [journal.seed], range(samples))
     drawn: list[Sample] = []
     with progress("Simulating", len(settings) * samples) as advance:
-        for sample in pool(joblib.delayed(run_sample)(*task) for task in tasks):
+        for count, sample in enumerate(run(joblib.delayed(run_sample)(*task) for task in tasks)):
             drawn.append(sample)
             advance(1)
             if len(drawn) == samples:
-                yield drawn
+                journal.add(settings[count // samples], drawn)
                 drawn = []
 
 

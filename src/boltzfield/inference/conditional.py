@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boltzfield import boundary, checks
+from boltzfield import boundary, checks, devices
 from boltzfield.errors import InputError
 from boltzfield.inference import row_chains
 from boltzfield.inference.row_sums import exact_sums
@@ -36,6 +36,11 @@ class Conditional(NamedTuple):
     log_masses: np.ndarray
     log_mass_errors: np.ndarray
     exact: bool
+
+    @classmethod
+    def joined(cls, pieces: list["Conditional"]) -> "Conditional":
+        arrays: Any = map(np.concatenate, zip(*(piece[1:5] for piece in pieces), strict=True))
+        return cls._make([pieces[0].layer, *arrays, all(piece.exact for piece in pieces)])
 
     def best(self, modes: bool = True) -> np.ndarray:
         """Each site's mode if it is discrete, or else its mean. A Potts site has no mean."""
@@ -64,7 +69,7 @@ def conditional(
     """
     most_terms = _MOST_TERMS[checks.one_of("method", method, _MOST_TERMS)]
     sweeps = None if sweeps is None else checks.whole_number("sweeps", sweeps, minimum=2)
-    rng, machine = checks.generator(seed), prepared.machine.astype(np.float64)
+    rng, machine = devices.generator(seed), prepared.machine.astype(np.float64)
     first_part = len(machine.visible.parts) if first_part is None else first_part
     wanted = machine.divided(first_part)[1].visible
     first = machine.visible.size - wanted.size

@@ -1,11 +1,13 @@
 """`impute`: completing rows that have gaps."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from boltzfield import checks
-from boltzfield.data.encoding import column_names
+from boltzfield.data import frames
+from boltzfield.data.alignment import Alignment
 from boltzfield.inference.conditional import conditional
 from boltzfield.models import Model, rows
 from boltzfield.sampling.prepared import Prepared
@@ -20,16 +22,19 @@ def impute(
     fill: str = "best",
     method: str = "auto",
     sweeps: int | None = None,
-) -> np.ndarray:
-    """A copy of `x` with each NaN filled in, and every other cell unchanged.
+    temperature: float = 1.0,
+    power: int = 1,
+) -> Any:
+    """A copy of `x` with each gap filled in, and every other cell unchanged.
 
     For a three-layer machine, a row holds the inputs, or the inputs and then the outputs. A data
-    frame comes back as an array with the same columns, of objects if it holds text.
+    frame comes back as a data frame, and sequences as an `Alignment`.
 
     Args:
         fill: "best" is the mean of a real unit and the mode of a discrete one. "mean" is the mean
-            of Binary and Spin units too. "sample" is one joint draw for each row.
+            of 0/1 and ±1 values too. "sample" is one joint draw for each row.
         method, sweeps: As for `predict`.
+        temperature, power: As for `sample`.
     """
     checks.one_of("fill", fill, ("best", "mean", "sample"))
     given = rows.given_rows("x", x, model)
@@ -37,27 +42,36 @@ def impute(
     result = given.astype(np.result_type(given, np.float32))
     if (open_rows := gaps.any(axis=1)).any():
         if fill == "sample":
+            options: Any = {"seed": seed, "temperature": temperature, "power": power}
             filled = sample(
-                model, open_rows.sum(), sweeps, clamp=given[open_rows], seed=seed
+                model, open_rows.sum(), sweeps, None, given[open_rows], **options
             ).visible
         else:
-            prepared = Prepared.of(model)
-            own = prepared.frame.states(states[open_rows])
-            states = states.astype(np.float64)
-            states[open_rows] = conditional(prepared, own, 0, seed, method, sweeps).best(
-                fill == "best"
+            prepared = Prepared.of(model).sharpened(temperature, power)
+            law = conditional(
+                prepared, prepared.frame.states(states[open_rows]), 0, seed, method, sweeps
             )
-            filled = rows.visible_values(np.nan_to_num(states), model, like=given)[open_rows]
+            states = np.nan_to_num(states).astype(np.float64)
+            states[open_rows] = law.best(modes=fill == "best")
+            filled = rows.visible_values(states, model, like=given)[open_rows]
         result[gaps] = filled.reshape(len(filled), -1)[:, : given.shape[1]][gaps[open_rows]]
 
-    cells = np.asarray(x, object if column_names(x) else None)
-    if cells.dtype != object:
-        return result.reshape(cells.shape)
-    cells, columns = (
-        cells.reshape(len(given), -1).copy(),
-        rows.visible_columns("x", column_names(x), model),
-    )
-    own_columns = slice(None) if columns is None else columns
-    cells[:, own_columns] = np.where(gaps, rows.with_labels(result, model), cells[:, own_columns])
-    has_text = any(isinstance(cell, str) for cell in cells.flat)
-    return (cells if has_text else checks.numbers("x", cells)).reshape(np.shape(x))
+    if rows.are_sequences(x, model.encoding):
+        known = x if isinstance(x, Alignment) else Alignment.of(x)
+        return replace(rows.as_alignment(result, model, known.names), numbers=known.numbers)
+    if frames.is_frame(x) and x.ndim == 2:
+        return _filled_frame(x, result, gaps, model)
+    cells = rows.as_array("x", x)
+    if any(isinstance(cell, str) for cell in (cells.flat if cells.dtype == object else ())):
+        filled = np.array(rows.as_cells(result, model), object).T
+        return np.where(gaps, filled, cells.reshape(gaps.shape)).reshape(cells.shape)
+    return result.reshape(cells.shape)
+
+
+def _filled_frame(frame: Any, result: np.ndarray, gaps: np.ndarray, model: Model) -> Any:
+    frame, cells = frame.copy(), rows.as_cells(result, model)
+    places = rows.visible_columns("x", frame, model) or range(len(cells))
+    for place, own, values in zip(places, gaps.T, cells, strict=True):
+        if own.any():
+            frame.isetitem(place, frames.with_gaps_filled(frame.iloc[:, place], own, values))
+    return frame

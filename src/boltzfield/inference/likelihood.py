@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield import boundary, checks
+from boltzfield import boundary, checks, devices
 from boltzfield.errors import InputError
 from boltzfield.inference.conditional import Conditional, conditional
 from boltzfield.inference.partition import METHODS, Estimate, estimate_log_z
@@ -18,6 +18,7 @@ from boltzfield.models import Model, ThreeLayerRBM, rows
 from boltzfield.models.flat import Flat
 from boltzfield.progress import progress
 from boltzfield.sampling.prepared import Prepared
+from boltzfield.stream import pieces
 
 # Past this mean error, the logarithm of a row's few annealed weights is noticeably biased.
 _LARGEST_ROW_ERROR = 0.3
@@ -42,35 +43,43 @@ def log_likelihood(
         method, effort: As for `log_partition`.
     """
     checks.one_of("method", method, METHODS)
-    values, rng = rows.joint_states(model, x, y), checks.generator(seed)
-    prepared = Prepared.of(model)
-    states = prepared.frame.states(values)
-    row_method = "exact" if method == "exact" else "auto"
-    sums, log_units = [_summed(prepared, states, rng, row_method)], np.log(prepared.frame.unit)
+    prepared, rng = Prepared.of(model), devices.generator(seed)
+    log_z = Estimate(0.0, 0.0, "exact", True) if conditional else None
+    row_method, found = "exact" if method == "exact" else "auto", []
+    for piece in pieces(x, y):
+        states = prepared.frame.states(rows.joint_states(model, *piece))
+        log_z = log_z or estimate_log_z(prepared, method, rng, states, effort)
+        sums, gaps = _summed(prepared, states, rng, row_method), np.isnan(states)
+        if conditional:
+            if not isinstance(model, ThreeLayerRBM) or gaps[:, model.input.sites :].all():
+                raise InputError(
+                    "a conditional likelihood needs a three-layer model and its outputs y"
+                )
+            is_input = np.arange(states.shape[1]) < model.input.sites
+            given = _summed(
+                prepared, np.where(is_input, states, np.float32("nan")), rng, row_method
+            )
+            values, gaps = sums.log_masses - given.log_masses, gaps | is_input
+            errors, exact = (
+                np.hypot(sums.log_mass_errors, given.log_mass_errors),
+                sums.exact and given.exact,
+            )
+        else:
+            # With nothing observed, a row's sum is Z itself.
+            values = np.where(gaps.all(axis=1), 0, sums.log_masses - log_z.value)
+            errors, exact = sums.log_mass_errors, sums.exact
+        if not prepared.frame.changes_nothing:
+            values -= ~gaps @ np.log(prepared.frame.unit)
+        found.append((values, errors**2, [exact]))
+    per_row, variances, exacts = map(np.concatenate, zip(*found, strict=True))
 
-    if conditional:
-        if not isinstance(model, ThreeLayerRBM) or np.isnan(states[:, model.input.sites :]).all():
-            raise InputError("a conditional likelihood needs a three-layer model and its outputs y")
-        inputs = np.where(np.arange(states.shape[1]) < model.input.sites, states, np.float32("nan"))
-        sums.append(_summed(prepared, inputs, rng, row_method))
-        log_units[: model.input.sites] = 0
-        normaliser, log_z = sums[1].log_masses, Estimate(0.0, 0.0, "exact", True)
-    else:
-        log_z = estimate_log_z(prepared, method, rng, states, effort)
-        # With nothing observed, a row's sum is Z itself.
-        empty = np.isnan(states).all(axis=1)
-        normaliser = np.where(empty, sums[0].log_masses, log_z.value)
-    per_row = sums[0].log_masses - normaliser
-    if log_units.any():
-        per_row -= ~np.isnan(states) @ log_units
-
-    variances = sum(found.log_mass_errors**2 for found in sums)
+    assert log_z is not None
     # Each row's logarithm is low by about half its variance, and that does not average out.
-    row_error = math.hypot(np.sqrt(np.sum(variances)) / len(states), np.mean(variances) / 2)
+    row_error = math.hypot(np.sqrt(np.sum(variances)) / len(per_row), np.mean(variances) / 2)
     return replace(
         log_z.mapped(-1, per_row.mean() + log_z.value),
         error=math.hypot(log_z.error, row_error),
-        method=log_z.method if all(found.exact for found in sums) else "ais",
+        method=log_z.method if exacts.all() else "ais",
         reliable=log_z.reliable and bool(np.sqrt(np.mean(variances)) < _LARGEST_ROW_ERROR),
         per_row=per_row,
     )
@@ -82,17 +91,20 @@ def _summed(prepared: Prepared, states: np.ndarray, rng: Any, method: str) -> Co
 
 def log_pseudolikelihood(model: Model, x: Any, y: Any = None) -> Estimate:
     """The mean over rows of Σ_i ln p(v_i | all other units). It is exact, and needs no ln Z."""
-    states = rows.joint_states(model, x, y)
-    machine = Flat.of(model.free())
+    machine = Flat.of(rows.checked_model(model).free())
     if not machine.visible.discrete:
         raise InputError("the pseudolikelihood needs discrete visible units; use the likelihood")
-    if np.isnan(states).any():
-        raise InputError(
-            "the pseudolikelihood needs complete rows, outputs too; use the likelihood"
-        )
-    with boundary.precision(machine.weights.dtype), progress("Scoring", len(states)) as report:
-        width = machine.weights.size
-        per_row = boundary.map_rows(_pseudolikelihood, machine, states, width=width, report=report)
+    found, width = [], machine.weights.size
+    for piece in pieces(x, y):
+        if np.isnan(states := rows.joint_states(model, *piece)).any():
+            raise InputError(
+                "the pseudolikelihood needs complete rows, outputs too; use the likelihood"
+            )
+        with boundary.precision(machine.weights.dtype), progress("Scoring", len(states)) as report:
+            found.append(
+                boundary.map_rows(_pseudolikelihood, machine, states, width=width, report=report)
+            )
+    per_row = np.concatenate(found)
     return Estimate(float(per_row.mean(dtype=float)), 0.0, "exact", True, per_row=per_row)
 
 

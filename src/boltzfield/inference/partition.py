@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from scipy.special import softmax
 
-from boltzfield import boundary, checks
+from boltzfield import boundary, checks, devices
 from boltzfield.boundary import random_key
 from boltzfield.errors import InputError
 from boltzfield.models import Model, rows
@@ -77,7 +77,7 @@ def log_partition(
         data = prepared.frame.states(
             rows.visible_states("data", rows.given_rows("data", data, rbm), rbm)
         )
-    found = estimate_log_z(prepared, method, checks.generator(seed), data, effort)
+    found = estimate_log_z(prepared, method, devices.generator(seed), data, effort)
     return found.mapped(1, prepared.frame.log_z_shift(Flat.of(rbm.free()).visible))
 
 

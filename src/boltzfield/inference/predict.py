@@ -1,17 +1,23 @@
 """`predict`: the outputs of a three-layer machine, given its inputs."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 
-from boltzfield import checks
+from boltzfield import devices
+from boltzfield.data.encoding import Encoding
 from boltzfield.errors import InputError
 from boltzfield.inference.conditional import Conditional, conditional
+from boltzfield.layers import Layer, Potts
 from boltzfield.models import ThreeLayerRBM, rows
 from boltzfield.sampling.prepared import Prepared
 from boltzfield.sampling.sample import as_states
+from boltzfield.stream import pieces
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,29 @@ class Prediction:
     error: np.ndarray
     method: str
     classes: np.ndarray | None
+    _output: tuple[Layer, Encoding] = field(repr=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Each output's `prediction`, then its probabilities or, if it is real, its error."""
+        import pandas as pd
+
+        layer, encoding = self._output
+        values = np.reshape(self.values, (-1, layer.sites))
+        chances = np.nan if self.probabilities is None else self.probabilities
+        details = iter(np.where(np.isnan(chances), self.error, chances).reshape(len(values), -1).T)
+        names = encoding.names or range(1, layer.sites + 1)
+        suffixes = [f"_{name}" if layer.sites > 1 else "" for name in names]
+        table = {f"prediction{suffix}": own for suffix, own in zip(suffixes, values.T, strict=True)}
+        parts = (part for part in layer.parts for _ in range(part.sites))
+        for site, (part, suffix) in enumerate(zip(parts, suffixes, strict=True)):
+            labels = encoding.categories[site] if encoding.categories else None
+            if isinstance(part, Potts):
+                endings = [f"_{label}" for label in labels or range(part.categories)]
+            else:
+                endings = [f"_{labels[1]}" if labels else ""]
+            title = "probability" if part.discrete else "error"
+            table |= {f"{title}{suffix}{ending}": next(details) for ending in endings}
+        return pd.DataFrame(table).infer_objects()
 
 
 def predict(
@@ -53,17 +82,29 @@ def predict(
             "this model has no outputs to predict; train it with labels, or use impute"
         )
     output, encoding = machine.output, machine.output_encoding
-    x, single = rows.as_rows("x", machine.encoding.in_order("x", x), machine.input.state_shape)
-    states = rows.visible_states("x", checks.numbers("x", x), machine)
-    prepared, first_output = Prepared.of(machine), len(machine.input.parts)
-    law = conditional(prepared, prepared.frame.states(states), first_output, seed, method, sweeps)
+    prepared, first_output, rng = (
+        Prepared.of(machine),
+        len(machine.input.parts),
+        devices.generator(seed),
+    )
+    laws = []
+    for piece, _ in pieces(x):
+        states = rows.layer_states("x", piece, machine.input, machine.encoding)
+        states = prepared.frame.states(rows.padded(states, machine))
+        laws.append(conditional(prepared, states, first_output, rng, method, sweeps))
+    law = Conditional.joined(laws)
 
-    values = encoding.decode(as_states(output, law.best()))
+    values, classes = encoding.decode(law.best()), encoding.classes and np.array(encoding.classes)
+    if encoding.categories:
+        columns = encoding.cells(values)
+        values = np.column_stack(columns) if classes is None else columns[0].astype(classes.dtype)
+    else:
+        values = as_states(output, values)
     probabilities, error = (array.reshape(-1, *output.shape) for array in _probabilities(law))
     arrays = values, probabilities if any(part.discrete for part in output.parts) else None, error
-    values, chances, error = jax.tree.map(lambda array: array[0], arrays) if single else arrays
-    classes = None if encoding.classes is None else np.array(encoding.classes)
-    return Prediction(values, chances, error, "exact" if law.exact else "sampling", classes)
+    if len(values) == 1 and rows.is_one_row(np.shape(x), machine.input.state_shape):
+        arrays = jax.tree.map(lambda array: array[0], arrays)
+    return Prediction(*arrays, "exact" if law.exact else "sampling", classes, (output, encoding))
 
 
 def _probabilities(law: Conditional) -> tuple[np.ndarray, np.ndarray]:

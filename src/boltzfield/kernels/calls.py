@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -38,22 +39,26 @@ def sparse_product(left: Array, right: Array, transposed: bool = False) -> Array
     return out[:, :width]
 
 
-def sweep(visible: Side, hidden: Side, start: Array, key: Array, sweeps: Any) -> list[Array]:
-    """The visible states, hidden states and hidden logits after at least one sweep."""
-    arguments = [jax.random.key_data(key).reshape(1, 2), jnp.int32(sweeps).reshape(1, 1)]
+def sweeper(visible: Side, hidden: Side) -> Callable[[Array, Array, Any], list[Array]]:
+    """A function of (hidden states, key, sweeps ≥ 1): the new states, and the hidden logits."""
+    layers = []
     for side, kernel in ((visible, threads.TRANSPOSED_TILES), (hidden, threads.TILES)):
         clamp = side.biases[:0] if side.clamp is None else side.clamp
         tiles = _tiled(kernel, side.weights)
-        arguments += [side.blocks.astype(np.int32), _padded(side.biases), tiles, _padded(clamp)]
+        layers += [side.blocks.astype(np.int32), _padded(side.biases), tiles, _padded(clamp)]
     visible_units, hidden_units = visible.weights.shape
-    # Small machines cost little but their draws and their padding.
-    cost = 2 * len(start) * (visible_units + TILE) * (hidden_units + TILE)
     widths = visible_units, hidden_units, hidden_units
-    shapes = [(len(start), _whole_tiles(width)) for width in widths]
-    results = _call(
-        threads.SWEEP, jnp.float32(sweeps) * float(cost), shapes, _padded(start), *arguments
-    )
-    return [result[:, :width] for result, width in zip(results, widths, strict=True)]
+
+    def sweep(start: Array, key: Array, sweeps: Any) -> list[Array]:
+        # Small machines cost little but their draws and their padding.
+        cost = 2 * len(start) * (visible_units + TILE) * (hidden_units + TILE)
+        shapes = [(len(start), _whole_tiles(width)) for width in widths]
+        counters = jax.random.key_data(key).reshape(1, 2), jnp.int32(sweeps).reshape(1, 1)
+        work = jnp.float32(sweeps) * float(cost)
+        results = _call(threads.SWEEP, work, shapes, _padded(start), *counters, *layers)
+        return [result[:, :width] for result, width in zip(results, widths, strict=True)]
+
+    return sweep
 
 
 def _tiled(kernel: int, matrix: Array) -> Array:

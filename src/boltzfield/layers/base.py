@@ -8,7 +8,7 @@ shape. A unit with the input I has the law exp(−U(x) + I·x − Γ(I)).
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import jax
@@ -20,6 +20,7 @@ from boltzfield import boundary
 from boltzfield.boundary import Tree, Values
 from boltzfield.errors import InputError
 from boltzfield.layers.support import REAL_LINE, Support
+from boltzfield.stream import chunks
 
 
 class Layer(Tree, ABC):
@@ -100,25 +101,30 @@ class Layer(Tree, ABC):
             rows = states.reshape(-1, self.sites)
             if rows.dtype.kind == "f" and np.isnan(rows).any():
                 raise InputError(f"{name} holds NaN; complete its rows first, with impute")
-            self.check(name, rows, lambda support: support if support.step else REAL_LINE)
+            self.check(name, rows, widen=lambda support: support if support.step else REAL_LINE)
         return states, len(self.state_shape)
 
     def check(
-        self, name: str, rows: np.ndarray, widen: Callable[[Support], Support] = lambda same: same
+        self,
+        name: str,
+        rows: Any,
+        columns: Sequence[str] | None = None,
+        widen: Callable[[Support], Support] = lambda same: same,
     ) -> None:
         """Refuse (rows, sites) states that hold a value which their unit cannot take."""
-        start = 0
-        for part in self.parts:
-            support, block = widen(part.support), rows[:, start : start + part.sites]
-            for some in boundary.slices(len(rows), max(2**18 // part.sites, 1)):
-                if (outside := support.excludes(block[some])).any():
-                    row, column = np.unravel_index(outside.argmax(), outside.shape)
+        for some, chunk in chunks(rows):
+            start = 0
+            for part in self.parts:
+                support, block = widen(part.support), chunk[:, start : start + part.sites]
+                if (outside := support.excludes(block)).any():
+                    row, site = np.unravel_index(outside.argmax(), outside.shape)
                     raise InputError(
-                        f"{name} holds {block[some][row, column]:g} in row {some.start + row + 1}, "
-                        f"column {start + column + 1}, but {type(part).__name__} units take only "
-                        f"{support}; correct the value, or use another unit type"
+                        f"{name} holds {block[row, site]:g} in row {some.start + row + 1}, column "
+                        f"{columns[start + site] if columns else start + site + 1}, but "
+                        f"{type(part).__name__} units take only {support}; correct the value, or "
+                        "use another unit type"
                     )
-            start += part.sites
+                start += part.sites
 
     # The rest is for compiled code, and checks nothing.
 

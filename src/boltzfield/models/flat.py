@@ -40,7 +40,8 @@ class Flat(NamedTuple):
     @property
     def on_kernels(self) -> bool:
         """Whether the CPU kernels can serve this machine."""
-        return self.weights.dtype == np.float32 and jax.default_backend() == "cpu"
+        one_cpu = jax.default_backend() == "cpu" and jax.device_count() == 1
+        return one_cpu and self.weights.dtype == np.float32
 
     def product(self, features: Array, right: Array, transposed: bool = False) -> Array:
         """features @ right, or features.T @ right, for rows of visible features."""

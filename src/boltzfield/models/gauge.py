@@ -2,9 +2,11 @@
 
 from typing import NamedTuple, Self
 
+import jax.numpy as jnp
 import numpy as np
 
-from boltzfield.layers import Gaussian, Joined, Units
+from boltzfield.boundary import traced
+from boltzfield.layers import Gaussian, Joined, Potts, Units
 from boltzfield.models.flat import Flat
 
 
@@ -79,3 +81,20 @@ class Frame(NamedTuple):
 
 def _with_origin(part: Units, origin: np.ndarray) -> Units:
     return part.shifted(-abs(part.gamma) * origin) if isinstance(part, Gaussian) else part
+
+
+def zero_sum(machine: Flat) -> Flat:
+    """The same law, with each visible Potts site's fields and weights summing to 0."""
+    xp, start, parts, blocks, inputs = jnp if traced(machine) else np, 0, [], [], 0
+    for part in machine.visible.parts:
+        block, start = machine.weights[start : start + part.size], start + part.size
+        if isinstance(part, Potts):
+            by_site = block.reshape(part.sites, part.categories, -1)
+            # One category of each site is on, so what they have in common is a hidden field.
+            common = by_site.mean(1, keepdims=True)
+            block, inputs = (by_site - common).reshape(block.shape), inputs + common.sum((0, 1))
+            part = part.shifted(-part.theta.mean(-1, keepdims=True))
+        parts.append(part)
+        blocks.append(block)
+    hidden = machine.hidden.shifted(inputs + 0 * machine.weights[0])
+    return Flat(machine.visible.unchecked(layers=tuple(parts)), hidden, xp.concatenate(blocks))

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
+import numpy as np
 from jax import Array
 
 from boltzfield import boundary
@@ -12,6 +13,7 @@ from boltzfield.errors import InputError
 from boltzfield.layers import Joined, Layer
 from boltzfield.models.history import History
 from boltzfield.models.stability import check_normalisable
+from boltzfield.stream import pieces
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,11 +61,11 @@ class RBM(Tree):
 
     def free_energy(self, v: Any) -> Values:
         """F(v), with p(v) = exp(−F(v))/Z."""
-        return boundary.evaluate(_free_energy, self._bare(), self.visible.argument("v", v))
+        return self._by_row(_free_energy, v)
 
     def hidden_mean(self, v: Any) -> Values:
         """E[h | v]; for Potts units, each category's probability."""
-        return boundary.evaluate(_hidden_mean, self._bare(), self.visible.argument("v", v))
+        return self._by_row(_hidden_mean, v)
 
     def visible_mean(self, h: Any) -> Values:
         """E[v | h]; for Potts units, each category's probability."""
@@ -71,6 +73,11 @@ class RBM(Tree):
             visible=self.hidden, hidden=self.visible, weights=self.matrix.T
         )
         return boundary.evaluate(_hidden_mean, mirror, self.hidden.argument("h", h))
+
+    def _by_row(self, function: Any, v: Any) -> Values:
+        arguments = (self.visible.argument("v", piece) for piece, _ in pieces(v))
+        results = [boundary.evaluate(function, self._bare(), argument) for argument in arguments]
+        return np.concatenate(results) if len(results) > 1 else results[0]
 
     def _bare(self) -> Self:
         # Static fields are part of what JAX compiles for.

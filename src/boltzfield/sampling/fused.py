@@ -1,17 +1,18 @@
-"""Discrete machines in the terms of the fused CPU kernel, which knows 0/1 and one-hot units.
+"""Machines with a discrete visible layer, in the terms of the fused CPU kernel.
 
-A spin is 2b − 1 for a bit b, so a feature is `low + span · bit` in general.
+It knows 0/1 and one-hot units. A spin is 2b − 1 for a bit b, so a feature is `low + span · bit` in general.
 """
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from boltzfield.boundary import dot
 from boltzfield.kernels import calls
-from boltzfield.layers import Joined, Potts
+from boltzfield.layers import Binary, Joined, Potts
 from boltzfield.models.flat import Flat
 
 
@@ -19,12 +20,16 @@ def fused_sweeps(
     machine: Flat, start: Array, key: Array, sweeps: Any, clamp: Array | None, offsets: Array | None
 ) -> tuple[Array, Array, Array]:
     """What `gibbs.advance` returns."""
-    visible, hidden = _Bits(machine.visible), _Bits(machine.hidden)
-    hidden_fields = machine.hidden.theta[None] + (0 if offsets is None else offsets)
+    visible, given = _Bits(machine.visible), 0 if offsets is None else offsets
+    # The kernel draws no real units. It takes their values as they are, and gives their inputs.
+    discrete = machine.hidden.discrete
+    hidden = _Bits(
+        machine.hidden if discrete else Joined(Binary(np.zeros(machine.hidden.size, np.float32)))
+    )
     if clamp is not None:
         clamp = jnp.where(jnp.isnan(clamp), -1, visible.bits(clamp))
     weights = jnp.reshape(visible.span, (-1, 1)) * machine.weights * hidden.span
-    v, h, logits = calls.sweep(
+    sweep = calls.sweeper(
         calls.Side(
             visible.blocks,
             visible.biases(machine.visible.theta[None], machine.weights.T, hidden),
@@ -32,17 +37,25 @@ def fused_sweeps(
             clamp,
         ),
         calls.Side(
-            hidden.blocks,
-            hidden.biases(hidden_fields, machine.weights, visible),
+            hidden.blocks if discrete else np.zeros((1, 2)),
+            hidden.biases(hidden.layer.theta[None] + given, machine.weights, visible),
             hidden.by_category(weights, axis=1),
             None,
         ),
-        hidden.bits(start),
-        key,
-        sweeps,
     )
-    inputs = hidden.by_site(logits) / hidden.span - machine.hidden.theta
-    return visible.features(v), hidden.features(h), inputs
+    if discrete:
+        v, h, logits = sweep(hidden.bits(start), key, sweeps)
+        inputs = hidden.by_site(logits) / hidden.span - machine.hidden.theta
+        return visible.features(v), hidden.features(h), inputs
+
+    def one_sweep(index: Array, carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        visible_key, hidden_key = jax.random.split(jax.random.fold_in(key, index))
+        v, _, inputs = sweep(carried[1], visible_key, 1)
+        return v, machine.hidden.draw(hidden_key, inputs), inputs
+
+    blank = jnp.zeros((len(start), machine.visible.size), start.dtype)
+    v, h, inputs = jax.lax.fori_loop(0, sweeps, one_sweep, (blank, start, start))
+    return visible.features(v), h, inputs
 
 
 class _Bits:

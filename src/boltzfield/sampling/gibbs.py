@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from boltzfield import devices
 from boltzfield.boundary import dot
 from boltzfield.models.flat import Flat
 
@@ -36,7 +37,7 @@ def advance(
 
     `clamp` holds visible features, for one chain or for each, with NaN where a unit is free.
     """
-    if machine.on_kernels and machine.visible.discrete and machine.hidden.discrete:
+    if machine.on_kernels and machine.visible.discrete:
         from boltzfield.sampling.fused import fused_sweeps
 
         return Chains(*fused_sweeps(machine, hidden, key, sweeps, clamp, offsets))
@@ -44,10 +45,11 @@ def advance(
     def sweep(index: Array, chains: Chains) -> Chains:
         visible_key, hidden_key = jax.random.split(jax.random.fold_in(key, index))
         visible = machine.visible.draw(visible_key, dot(chains.hidden, machine.weights.T))
-        return start_chains(machine, clamped(visible, clamp), hidden_key, offsets)
+        return devices.spread(start_chains(machine, clamped(visible, clamp), hidden_key, offsets))
 
     blank = jnp.zeros((len(hidden), machine.visible.size), hidden.dtype)
-    return jax.lax.fori_loop(0, sweeps, sweep, Chains(blank, hidden, hidden))
+    chains = devices.spread(Chains(blank, hidden, hidden))
+    return devices.gathered(jax.lax.fori_loop(0, sweeps, sweep, chains))
 
 
 def sweep_cost(machine: Flat) -> int:

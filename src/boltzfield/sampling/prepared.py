@@ -6,6 +6,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from boltzfield import checks
 from boltzfield.boundary import random_key
 from boltzfield.layers import Joined
 from boltzfield.models import Model
@@ -18,6 +19,7 @@ from boltzfield.sampling.mixture import distinct_modes, path_from_modes
 from boltzfield.sampling.path import Path
 from boltzfield.sampling.scouts import MeanField
 
+_HIGHEST_POWER = 100
 _TRIAL_CHAINS, _TRIAL_SCHEDULE = 256, annealing.Schedule(np.linspace(0, 1, 5), 32)
 
 
@@ -43,11 +45,20 @@ class Prepared:
             return self.ladder[0].visible
         return self.machine.visible.each(lambda part: part.tempered(0) if part.discrete else part)
 
-    def at_temperature(self, temperature: float) -> Self:
-        if temperature == 1:
+    def sharpened(self, temperature: float, power: int) -> Self:
+        """The machine exp(−E/T), with its visible marginal then raised to a whole power."""
+        beta = 1 / checks.positive_number("temperature", temperature)
+        if (checks.whole_number("power", power, maximum=_HIGHEST_POWER), beta) == (1, 1):
             return self
+        visible, hidden, weights = self.machine.tempered(beta)
+        # Each copy of the hidden layer adds its cgf once more.
+        copies = jax.tree.map(lambda x: np.stack([x] * power), hidden) if power > 1 else hidden
+        weights = np.hstack(
+            [np.tile(w.reshape(len(w), -1), power) for _, w in hidden.split(weights)]
+        )
+        machine = Flat(visible.each(lambda part: part.tempered(power)), copies, weights)
         # Modes come and go with the temperature, so the trajectory no longer leads to them.
-        return replace(self, machine=self.machine.tempered(1 / temperature), ladder=self.ladder[:1])
+        return replace(self, machine=machine, ladder=self.ladder[:1])
 
     def best_path(self, dtype: Any, rng: np.random.Generator, modes: MeanField | None) -> Path:
         """Along the training's trajectory, straight from the base, or from any `modes`.

@@ -2,15 +2,16 @@
 
 import functools
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield import boundary, checks
+from boltzfield import boundary, checks, devices
+from boltzfield.data.alignment import Alignment
 from boltzfield.errors import InputError, ReliabilityWarning
 from boltzfield.layers import Joined, Layer, Potts
 from boltzfield.models import Model, rows
@@ -20,6 +21,10 @@ from boltzfield.sampling.equilibrium import METHODS, Navigator, Route
 from boltzfield.sampling.gibbs import Chains, advance, clamp_features, clamped, sweep_cost
 from boltzfield.sampling.path import Stage
 from boltzfield.sampling.prepared import Prepared
+from boltzfield.stream import slices
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Chains run a group and a stretch at a time, which bounds memory and lets Ctrl-C through.
 _GROUP_FEATURES = 2**22
@@ -45,6 +50,19 @@ class Samples:
     mixed: bool | None
     r_hat: float | None
     autocorrelation_time: float | None
+    _model: Model = field(repr=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The visible values, with the names and the spellings of the model's data."""
+        import pandas as pd
+
+        columns = rows.as_cells(self.visible.reshape(len(self.visible), -1), self._model)
+        names = rows.visible_names(self._model) or range(len(columns))
+        return pd.DataFrame(dict(zip(names, columns, strict=True))).infer_objects()
+
+    def to_alignment(self) -> Alignment:
+        names = tuple(f"sample_{row + 1}" for row in range(len(self.visible)))
+        return rows.as_alignment(self.visible, self._model, names)
 
 
 def sample(
@@ -57,6 +75,7 @@ def sample(
     *,
     method: str = "auto",
     temperature: float = 1.0,
+    power: int = 1,
     dtype: Any = "float32",
 ) -> Samples:
     """Draw `n` samples, and warn if they cannot be shown to be in equilibrium.
@@ -68,6 +87,7 @@ def sample(
         method: "auto" takes the first of "exact", "gibbs", "annealing" and "tempering" that it
             can afford and that mixes.
         temperature: Sample exp(−E(v, h)/T).
+        power: Sample the visible units from p(v)^power, as sequence design does.
         dtype: "float32" or "float64".
     """
     rbm, n = rows.checked_model(rbm), checks.whole_number("n", n)
@@ -75,11 +95,11 @@ def sample(
     if sweeps is not None or start is not None:
         checks.one_of("with sweeps or start, method", method, ("auto", "gibbs"))
         method = "gibbs"
-    dtype, rng, free = boundary.working_dtype(dtype), checks.generator(seed), rbm.free()
+    dtype, rng, free = boundary.working_dtype(dtype), devices.generator(seed), rbm.free()
     sites = free.visible.sites + free.hidden.sites
     checks.fits_in_memory(f"{n:,} samples", 16 * n * sites, "ask for fewer")
     start, clamp = _chain_rows("start", start, rbm, n), _chain_rows("clamp", clamp, rbm, n)
-    prepared = Prepared.of(free).at_temperature(checks.positive_number("temperature", temperature))
+    prepared = Prepared.of(free).sharpened(temperature, power)
     first, held = (
         None if values is None else prepared.frame.states(rows.visible_states(name, values, rbm))
         for name, values in (("start", start), ("clamp", clamp))
@@ -107,9 +127,12 @@ def sample(
     )
     if clamp is not None:
         visible = np.where(np.isnan(clamp), visible, clamp.astype(_exact_dtype(visible, clamp)))
+    if power > 1:
+        copies = prepared.machine.hidden.split(hidden, "state_shape")
+        hidden = np.hstack([states[:, 0].reshape(n, -1) for _, states in copies])
     layers = as_states(free.visible, visible), as_states(free.hidden, hidden)
     evidence = route.mixed, route.r_hat, route.autocorrelation_time
-    return Samples(*layers, route.method, route.sweeps, *evidence)
+    return Samples(*layers, route.method, route.sweeps, *evidence, rbm)
 
 
 def as_states(layer: Layer, flat: np.ndarray) -> np.ndarray:
@@ -144,7 +167,7 @@ def _run(
     stretch = max(_STRETCH_WORK // (size * sweep_cost(machine)), 1)
     visible, hidden = (np.empty((n, layer.sites), dtype) for layer in machine[:2])
     with progress("Sampling", n * sweeps) as report:
-        for group in boundary.slices(n, size):
+        for group in slices(n, size):
             # The last group is filled up to the size of the others, to share their compiled code.
             members = np.arange(group.start, group.start + size)
             start, clamp = (
@@ -153,7 +176,7 @@ def _run(
             )
             chains, clamp, key = _begin(machine, base, size, start, clamp, key)
             count = group.stop - group.start
-            for part in boundary.slices(sweeps, stretch):
+            for part in slices(sweeps, stretch):
                 chains, key = _continue(machine, chains.hidden, clamp, key, part.stop - part.start)
                 key.block_until_ready()
                 report(count * (part.stop - part.start))

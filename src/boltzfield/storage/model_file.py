@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from boltzfield.layers import UNIT_TYPES, Joined, Layer
 from boltzfield.models import RBM, Model, ThreeLayerRBM
 from boltzfield.models.history import History
 from boltzfield.models.rows import checked_model
+from boltzfield.storage.foreign import read_foreign
 
 FORMAT, VERSION = "boltzfield", 1
 _TYPES: dict[str, Any] = {"rbm": RBM, "threelayerrbm": ThreeLayerRBM, **UNIT_TYPES}
@@ -36,8 +38,13 @@ def save(model: Model, path: PathLike) -> None:
         draft.write_bytes(image.getbuffer())
 
 
-def load(path: PathLike) -> Any:
-    """Read the `RBM` or `ThreeLayerRBM` that `save` wrote."""
+def load(path: PathLike, update: int | None = None) -> Any:
+    """Read a model that `save`, rbms or RestrictedBoltzmannMachines.jl wrote.
+
+    Of the models in a file of rbms, `update` picks one; by default, the last.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError("load takes the path of a file; convert a BernoulliRBM with from_sklearn")
     try:
         stream = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -47,7 +54,7 @@ def load(path: PathLike) -> Any:
             raise InputError(f"{path} is not a model file; give one that Boltzfield saved")
         try:
             with h5py.File(stream, "r") as file:
-                return _model(file)
+                return _model(file, update)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError):
@@ -56,9 +63,9 @@ def load(path: PathLike) -> Any:
             ) from None
 
 
-def _model(file: h5py.File) -> Model:
+def _model(file: h5py.File, update: int | None) -> Model:
     if "format" not in file.attrs or _text(file, "format") != FORMAT:
-        raise InputError("this HDF5 file is not a model; give one that Boltzfield saved")
+        return read_foreign(file, update)
     if (version := file.attrs["version"]) != VERSION:
         raise InputError(f"its format is version {version}, not {VERSION}; upgrade Boltzfield")
     return _read(file)
@@ -100,10 +107,9 @@ def _read(node: Any) -> Any:
         return node[()]
     match _text(node, "type"):
         case "Encoding":
-            fields = json.loads(node[()].tobytes())
+            fields = {name: _frozen(x) for name, x in json.loads(node[()].tobytes()).items()}
             threshold = fields.pop("threshold")
-            lists = {name: values and tuple(values) for name, values in fields.items()}
-            return Encoding(**lists, threshold=threshold and Threshold(**threshold))
+            return Encoding(**fields, threshold=threshold and Threshold(**threshold))
         case "History":
             return History({name: _read(node[name]) for name in node})
         case "Joined" | "List" as kind:
@@ -111,6 +117,10 @@ def _read(node: Any) -> Any:
             return Joined(*members) if kind == "Joined" else members
         case kind:
             return _TYPES[kind.lower()](**{name: _read(node[name]) for name in node})
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _label(node: Any, **texts: str) -> None:

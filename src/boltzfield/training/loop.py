@@ -1,9 +1,7 @@
 """The loop over updates: run a stretch, look at the machine, and go on, go back or stop."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -14,18 +12,30 @@ from boltzfield.models.flat import Flat
 from boltzfield.models.history import History
 from boltzfield.progress import progress
 from boltzfield.sampling.gibbs import sweep_cost
-from boltzfield.training.dataset import Batch, RowOrder
+from boltzfield.storage.checkpoint import Checkpoints
+from boltzfield.training.feed import Feed
+from boltzfield.training.pace import FIRST_INTERVAL, Pace
 from boltzfield.training.planning import Course
 from boltzfield.training.update import Plan, State, run_updates, walkers_at
 from boltzfield.training.watch import FinalCheck, Reading, Watch
 
 # Updates run in compiled stretches of bounded size.
 _STRETCH_UPDATES, _STRETCH_ELEMENTS = 100, 2**23
-# Looks come often at first, while modes form, and then at this many even intervals.
-_FIRST_INTERVAL, _LOOKS = 25, 20
 _PATIENCE = 3
 _MOST_SETBACKS, _MOST_SWEEP_FACTOR = 12, 8
+_LOOKS_TO_GO_BACK_TO = 4
 _MOST_RUNGS = 10
+
+
+class Look(NamedTuple):
+    """A sound machine on the way. The last few keep all that it takes to go on from them."""
+
+    update: int
+    learning_rate: float
+    sweeps: int
+    reading: Reading
+    state: State | None
+    failures: int = 0  # of the updates after it
 
 
 class Outcome(NamedTuple):
@@ -36,157 +46,187 @@ class Outcome(NamedTuple):
     complaint: str | None
 
 
-@dataclass
-class Pace:
-    """The rate is level, and then falls in a straight line to 0 at the `horizon`."""
-
-    course: Course
-    horizon: int
-    cooling: float  # how many updates the fall takes
-    setbacks: int = 0
-
-    def rates(self, numbers: np.ndarray) -> np.ndarray:
-        top, schedule = self.course.top_rate / 2**self.setbacks, self.course.schedule
-        return top * (
-            schedule(numbers)
-            if schedule
-            else np.minimum((self.horizon - numbers) / self.cooling, 1)
-        )
-
-    def interval(self, done: int, closely: bool) -> int:
-        usual = max(self.course.updates // (_LOOKS if closely else _LOOKS // 2), 100)
-        usual = max(min(done // 2, usual), _FIRST_INTERVAL) if closely else usual
-        left = self.horizon - done
-        return left if left < 1.5 * usual else usual
-
-    def wind_down(self, done: int) -> None:
-        """Bring the horizon closer, from the rate of the moment."""
-        level = min((self.horizon - done) / self.cooling, 1)
-        self.horizon = min(self.horizon, done + done // 2)
-        self.cooling = (self.horizon - done) / level
-
-
 class Loop:
     def __init__(
-        self, plan: Plan, data: Batch, order: RowOrder, course: Course, watch: FinalCheck
+        self, plan: Plan, feed: Feed, course: Course, watch: FinalCheck, state: State
     ) -> None:
-        self.plan, self.data, self.order, self.course, self.watch = plan, data, order, course, watch
+        self.plan, self.feed, self.course, self.watch, self.state = plan, feed, course, watch, state
         self.pace = Pace(course, course.updates, course.updates / 2)
         self.watched = isinstance(watch, Watch)
-        self.done, self.stale, self.wound_down = 0, 0, False
-        self.readings: list[Reading] = []
-        self.best = 0  # its place among the readings
+        self.looks: list[Look] = []
         self.events: list[str] = []
-        self.records: list[dict[str, float]] = []
+        self.ahead = self.unrefreshed = 0  # updates since the last look, and since the last draws
+
+    @property
+    def done(self) -> int:
+        return self.looks[-1].update
 
     @property
     def sweeps(self) -> int:
         factor = min(2**self.pace.setbacks, _MOST_SWEEP_FACTOR) if self.watched else 1
         return self.course.sweeps * factor
 
-    def run(self, state: State) -> Outcome:
-        self.readings.append(self.watch.read(jax.device_get(state.machine), None, 0))
-        with progress("Training", self.course.updates) as report:
+    @property
+    def best(self) -> int:
+        """The place of the best look; without scores, of the last."""
+        merits = [look.reading.merit for look in self.looks]
+        return int(np.argmax(merits)) if self.watched else len(merits) - 1
+
+    def run(self, checkpoints: Checkpoints) -> Outcome:
+        if checkpoints.position:
+            self._restore(checkpoints.position)
+        else:
+            first = self.watch.read(jax.device_get(self.state.machine), None, 0)
+            self.looks.append(Look(0, math.nan, self.sweeps, first, self.state))
+        with checkpoints, progress("Training", self.course.updates) as report:
+            shown = 0
             while self.done < self.pace.horizon and self.pace.setbacks <= _MOST_SETBACKS:
-                count, last = self.pace.interval(self.done, self.watch.tracks), self.readings[-1]
-                moved = self._updates(self._refreshed(state, last.reservoir), count, report)
-                work = count * self.sweeps * len(state.chains.hidden) * sweep_cost(last.machine)
-                reading = moved and self.watch.read(jax.device_get(moved.machine), last, work)
-                if moved and reading and not reading.trouble:
-                    state, self.done = moved, self.done + count
-                    self._accept(reading)
-                else:
-                    report(-count)
-                    self.pace.setbacks += 1
-                    trouble = reading.trouble if reading else "the parameters overflowed"
-                    self._note(f"{trouble}; went back, with half the rate and {self.sweeps} sweeps")
+                checkpoints.offer(self._position())
+                report(self.done + self.ahead - shown)
+                shown = self.done + self.ahead
+                left = self.pace.interval(self.done, self.watch.tracks) - self.ahead
+                self._stretch(left) if left else self._look()
+            checkpoints.offer(self._position())
         return self._outcome()
 
-    def _accept(self, reading: Reading) -> None:
-        self._record(reading)
-        best, self.readings[-1] = (
-            self.readings[self.best],
-            self.readings[-1]._replace(reservoir=None),
+    def _stretch(self, most: int) -> None:
+        if not self.ahead:
+            self._refresh(self.looks[-1].reading.reservoir)
+        elif self.unrefreshed + 1 >= self.watch.refresh_interval:
+            self._refresh(self.watch.draws(self.state.machine))
+        size = self.course.batch_size
+        longest = min(max(self.watch.refresh_interval, FIRST_INTERVAL), _STRETCH_UPDATES)
+        room = int(np.clip(_STRETCH_ELEMENTS // (size * self.feed.sites), 1, longest))
+        count, dtype = min(room, most), self.state.machine.weights.dtype
+        rates = self.pace.rates(self.done + self.ahead + np.arange(room).clip(max=count - 1))
+        batches, key = self.feed.take(count, size, room), random_key(self.watch.rng)
+        self.state, chains, finite = run_updates(
+            self.plan, self.state, batches, key, rates.astype(dtype), count, self.sweeps
         )
-        self.readings.append(reading)
-        # Where chains lag, a poor score says nothing until it shows overfitting.
-        self.stale += self.watch.tracks or reading.log_likelihood > best.log_likelihood
-        if not reading.merit <= best.merit:
-            self.best, self.stale = len(self.readings) - 1, 0
-        if self.stale < _PATIENCE or not self.course.updates / 5 <= self.done < self.pace.horizon:
+        if not finite:
+            self._go_back("the parameters overflowed")
             return
-        if self.wound_down:
-            self._note("stopped, as the likelihood no longer rose")
-            self.pace.horizon = self.done
+        self.feed.keep(chains)
+        self.ahead, self.unrefreshed = self.ahead + count, self.unrefreshed + count
+
+    def _refresh(self, reservoir: np.ndarray | None) -> None:
+        """Draw weighted chains anew from equilibrium samples."""
+        self.unrefreshed, rng, old = 0, self.watch.rng, self.state.chains.visible
+        if self.plan.method == "weighted" and reservoir is not None:
+            rows = np.resize(rng.permutation(len(reservoir)), len(old))
+            visible = reservoir[np.sort(rows)].astype(old.dtype)
+            self.state = self.state._replace(
+                chains=walkers_at(self.state.machine, visible, random_key(rng))
+            )
+
+    def _look(self) -> None:
+        machine, update = jax.device_get(self.state.machine), self.done + self.ahead
+        work = self.ahead * self.sweeps * len(self.state.chains.hidden) * sweep_cost(machine)
+        reading = self.watch.read(machine, self.looks[-1].reading, work)
+        if reading.trouble:
+            self._go_back(reading.trouble)
+            return
+        rate = float(self.pace.rates(np.array([update - 1]))[0])
+        self.looks.append(Look(update, rate, self.sweeps, reading, self.state))
+        self.ahead = 0
+        if len(self.looks) > _LOOKS_TO_GO_BACK_TO:
+            old = self.looks[place := -1 - _LOOKS_TO_GO_BACK_TO]
+            self.looks[place] = old._replace(
+                state=None, reading=old.reading._replace(reservoir=None)
+            )
+        if self.course.updates / 5 <= update < self.pace.horizon and self._stalled():
+            if self.pace.wound_down_at is None:
+                self._note("the likelihood stalled, so training winds down")
+                self.pace.wind_down(update)
+            else:
+                self._note("stopped, as the likelihood no longer rose")
+                self.pace.horizon = update
+
+    def _stalled(self) -> bool:
+        """Only held-out rows can tell. Where chains lag, they say nothing but of overfitting."""
+        best = self.looks[self.best]
+        since = max(best.update, self.pace.wound_down_at or 0)
+        later = [look.reading for look in self.looks if look.update > since]
+        stale = sum(
+            self.watch.tracks or x.log_likelihood > best.reading.log_likelihood for x in later
+        )
+        return stale >= _PATIENCE and not math.isnan(best.reading.held_out)
+
+    def _go_back(self, trouble: str) -> None:
+        self._note(trouble)
+        self.pace.setbacks += 1
+        # Where a gentler pace fails too, the harm was done before the last look.
+        if self.looks[-1].failures and len(self.looks) > 1 and self.looks[-2].state:
+            self.looks.pop()
         else:
-            self._note("the likelihood stalled, so training winds down")
-            self.pace.wind_down(self.done)
-            self.stale, self.wound_down = 0, True
+            self.looks[-1] = self.looks[-1]._replace(failures=1)
+        self.state, self.ahead = self.looks[-1].state or self.state, 0
+        self.events[-1] += (
+            f"; went back to update {self.done}, with half the rate and {self.sweeps} sweeps"
+        )
+
+    def _note(self, event: str) -> None:
+        self.events.append(f"update {self.done + self.ahead}: {event}")
 
     def _outcome(self) -> Outcome:
-        if not self.records:
+        if len(self.looks) == 1:
             raise InputError(
                 f"training failed at every learning rate tried ({self.events[-1]}); "
                 "lower the rate, or look for extreme values in the data"
             )
-        *earlier, best = (reading.machine for reading in self.readings[: self.best + 1])
+        *earlier, best = (look.reading.machine for look in self.looks[: self.best + 1])
         complaint = None if self.watched else self.watch.complaint(best)
         if self.pace.setbacks > _MOST_SETBACKS:
             complaint = f"training gave up ({self.events[-1]}); this is its best model"
         if not earlier:
             self._note("no machine beat the first, which is returned")
-        columns = {name: np.array([row[name] for row in self.records]) for name in self.records[0]}
-        return Outcome(best, earlier, History(columns), tuple(self.events), complaint)
+        records = [self._record(look) for look in self.looks[1:]]
+        history = History({name: np.array([row[name] for row in records]) for name in records[0]})
+        return Outcome(best, earlier, history, tuple(self.events), complaint)
 
-    def _updates(self, state: State, count: int, report: Callable[[float], None]) -> State | None:
-        """The state `count` updates on, or None if it overflowed."""
-        data, size, done, unrefreshed = self.data, self.course.batch_size, self.done, 0
-        longest = min(max(self.watch.refresh_interval, _FIRST_INTERVAL), _STRETCH_UPDATES)
-        length = int(np.clip(_STRETCH_ELEMENTS // (size * data.states.shape[1]), 1, longest))
-        for first in range(done, done + count, length):
-            own = min(length, done + count - first)
-            rows = np.resize(self.order.take(own * size), (length, size))
-            rates = self.pace.rates(np.minimum(first + np.arange(length), first + own - 1))
-            batches = jax.tree.map(lambda array, rows=rows: array[rows], data)
-            rates = rates.astype(state.machine.weights.dtype)
-            state, chains = run_updates(self.plan, state, batches, rates, own, self.sweeps)
-            report(own)
-            if not all(np.isfinite(x).all() for x in jax.device_get(jax.tree.leaves(state[:3]))):
-                return None
-            for kept, moved in zip(data, chains, strict=True):
-                if kept is not None and moved is not None:
-                    kept[rows[:own]] = np.asarray(moved)[:own]
-            unrefreshed += own
-            if unrefreshed + 1 >= self.watch.refresh_interval and first + own < done + count:
-                state, unrefreshed = self._refreshed(state, self.watch.draws(state.machine)), 0
-        return state
+    def _record(self, look: Look) -> dict[str, float]:
+        record = {"update": look.update, "learning_rate": look.learning_rate, "sweeps": look.sweeps}
+        if not self.watched:
+            return record
+        reading, known = look.reading, self.plan.conditional_share < 1
+        shift = self.watch.scorer.frame.inverse().log_z_shift(reading.machine.visible)
+        return record | {
+            "log_likelihood": reading.log_likelihood,
+            "held_out": reading.held_out,
+            "log_z": reading.log_z - shift if known else math.nan,
+            "log_z_error": reading.log_z_error if known else math.nan,
+        }
 
-    def _refreshed(self, state: State, reservoir: np.ndarray | None) -> State:
-        """With new randomness, and with weighted chains drawn anew from the reservoir."""
-        rng, old = self.watch.rng, state.chains.visible
-        state = state._replace(key=random_key(rng))
-        if self.plan.method != "weighted" or reservoir is None:
-            return state
-        rows = np.resize(rng.permutation(len(reservoir)), len(old))
-        visible = reservoir[np.sort(rows)].astype(old.dtype)
-        return state._replace(chains=walkers_at(state.machine, visible, random_key(rng)))
+    def _position(self) -> dict[str, Any]:
+        return {
+            "pace": {name: value for name, value in vars(self.pace).items() if name != "course"},
+            "state": self.state,
+            "looks": [look._asdict() | {"reading": look.reading._asdict()} for look in self.looks],
+            "events": list(self.events),
+            "ahead": self.ahead,
+            "unrefreshed": self.unrefreshed,
+            "feed": self.feed.position(),
+            "generator": self.watch.rng.bit_generator.state,
+        }
 
-    def _note(self, event: str) -> None:
-        self.events.append(f"update {self.done}: {event}")
+    def _restore(self, position: dict[str, Any]) -> None:
+        def rebuilt(like: Any, leaves: Any) -> Any:
+            return leaves and jax.tree.unflatten(jax.tree.structure(like), map(np.asarray, leaves))
 
-    def _record(self, reading: Reading) -> None:
-        rate = self.pace.rates(np.array([self.done - 1]))[0]
-        record = {"update": self.done, "learning_rate": rate, "sweeps": self.sweeps}
-        if self.watched:
-            shift = self.watch.scorer.frame.inverse().log_z_shift(reading.machine.visible)
-            known = self.plan.conditional_share < 1
-            record |= {
-                "log_likelihood": reading.log_likelihood,
-                "held_out": reading.held_out,
-                "log_z": reading.log_z - shift if known else math.nan,
-                "log_z_error": reading.log_z_error if known else math.nan,
-            }
-        self.records.append(record)
+        for look in position["looks"]:
+            machine = rebuilt(self.state.machine, look["reading"]["machine"])
+            reading = Reading(**look["reading"] | {"machine": machine})
+            state = rebuilt(self.state, look["state"])
+            self.looks.append(Look(**look | {"reading": reading, "state": state}))
+        self.pace, self.state = (
+            Pace(self.course, **position["pace"]),
+            rebuilt(self.state, position["state"]),
+        )
+        self.events, self.ahead, self.unrefreshed = (
+            position[x] for x in ("events", "ahead", "unrefreshed")
+        )
+        self.feed.restore(position["feed"])
+        self.watch.rng.bit_generator.state = position["generator"]
 
 
 def thinned(ladder: list[Flat]) -> list[Flat]:

@@ -11,9 +11,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from boltzfield import devices
 from boltzfield.boundary import dot
 from boltzfield.models.enumeration import all_features, log_z
 from boltzfield.models.flat import Flat
+from boltzfield.models.gauge import zero_sum
 from boltzfield.training.coordinates import hidden_moments
 
 
@@ -34,9 +36,10 @@ class Penalty(NamedTuple):
         # A real unit could otherwise escape by growing while its weights shrink.
         real = machine.hidden.per_feature(lambda part: not part.discrete)
         scale = jnp.sqrt(jnp.where(real, hidden_moments(machine.hidden, data_inputs).var, 1))
+        weights = zero_sum(machine).weights
         # Unlike `abs`, this has no slope at 0.
-        sizes = (jnp.sign(machine.weights) * machine.weights).sum(0) * scale
-        squares = (machine.weights**2).sum(0) * scale**2
+        sizes = (jnp.sign(weights) * weights).sum(0) * scale
+        squares = (weights**2).sum(0) * scale**2
         per_unit = self.l1 * sizes + self.l2 / 2 * squares
         return (per_unit + self.squared_l1 / (2 * len(machine.weights)) * sizes**2).sum()
 
@@ -65,6 +68,7 @@ class Objective(NamedTuple):
                 total += self.penalty.of(machine, inputs[0])
             return jnp.asarray(total)
 
+        phases = [Phase(*devices.spread(phase[:2]), phase.factor) for phase in phases]
         # The inputs are known already, and one product takes all their gradients to the weights.
         direct, by_inputs = jax.grad(loss, (0, 1))(machine, [phase.inputs for phase in phases])
         features = jnp.concatenate([phase.features for phase in phases])

@@ -9,7 +9,6 @@ import numpy as np
 from boltzfield import checks
 from boltzfield.models import enumeration
 from boltzfield.sampling.gibbs import sweep_cost
-from boltzfield.training.dataset import Batch
 from boltzfield.training.objective import Objective, Penalty
 from boltzfield.training.problem import Problem
 from boltzfield.training.scores import SAMPLED_ROWS
@@ -32,12 +31,10 @@ class Course(NamedTuple):
     schedule: Callable[[np.ndarray], np.ndarray] | None  # the user's own, of the updates' numbers
 
 
-def plan(problem: Problem, data: Batch, settings: Settings, method: str, supervised: bool) -> Plan:
+def plan(problem: Problem, settings: Settings, method: str, supervised: bool) -> Plan:
     inputs, outputs = problem.sides[0].layer, problem.sides[-1].layer
-    complete = len(problem.base.parts)
-    if data.unobserved is not None:
-        parts = problem.base.split(data.unobserved, "state_shape")
-        complete = [gaps.any() for _, gaps in parts].index(True)
+    parts = problem.base.split(problem.gaps, "state_shape")
+    complete = [*(gaps.any() for _, gaps in parts), True].index(True)
     share = settings.conditional_share(inputs.sites, outputs.sites) if supervised else 0.0
     enumerable = outputs.state_count <= _MOST_ENUMERATED_OUTPUTS and complete >= len(inputs.parts)
     if method == "auto":
@@ -47,12 +44,15 @@ def plan(problem: Problem, data: Batch, settings: Settings, method: str, supervi
             cheap = sweep_cost(problem.first) <= _COSTLIEST_WEIGHTED_SWEEP
             method = "weighted" if cheap else "pcd"
     objective = Objective(
-        Penalty(settings.l1, settings.l2, settings.squared_l1),
+        Penalty(settings.l1, settings.l2, settings.squared_l1 or 0.0),
         len(inputs.parts),
         enumerated_share=share if enumerable else 0.0,
         exact_share=1 - share if method == "exact" else 0.0,
     )
-    return Plan(objective, share, method, complete, problem.fixed, settings.optimizer or adam)
+    guesses = bool(method != "cd" and share and not enumerable)
+    return Plan(
+        objective, share, method, complete, guesses, problem.fixed, settings.optimizer or adam
+    )
 
 
 def course(
@@ -87,12 +87,14 @@ def chains(problem: Problem, plan: Plan, course: Course) -> int:
 
 
 def held_out_rows(
-    weights: np.ndarray, data: Batch, share: float | None, rng: np.random.Generator
+    problem: Problem, plan: Plan, share: float | None, rng: np.random.Generator
 ) -> np.ndarray:
-    """A mask. Few rows, or a few heavy ones, are worth more for learning than for judging."""
+    """Few rows, or a few heavy ones, are worth more for learning than for judging."""
+    weights = problem.weights
     if share is None:
-        most = SAMPLED_ROWS if data.has_chains else _MOST_HELD_OUT
-        effective = weights.sum() ** 2 / (weights**2).sum()
+        most = SAMPLED_ROWS if plan.guesses or problem.gaps.any() else _MOST_HELD_OUT
+        effective = weights.sum() ** 2 / np.einsum("r,r", weights, weights)
         share = min(0.1, most / len(weights)) if effective >= _FEWEST_ROWS_TO_SPLIT else 0
-    count = round(share * len(weights))
-    return rng.permutation(len(weights)) < count if count else np.zeros(len(weights), bool)
+    rows = np.sort(rng.choice(len(weights), round(share * len(weights)), replace=False))
+    # Whatever is set aside must have some weight, and leave some.
+    return rows if 0 < weights[rows].sum() < weights.sum() * (1 - 1e-9) else rows[:0]

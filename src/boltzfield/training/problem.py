@@ -10,13 +10,12 @@ from boltzfield.errors import InputError
 from boltzfield.layers import Joined, Layer
 from boltzfield.models import RBM, Model, ThreeLayerRBM
 from boltzfield.models.flat import Flat
-from boltzfield.models.gauge import Frame
+from boltzfield.models.gauge import Frame, zero_sum
 from boltzfield.models.independent import Moments, matched, smoothed
-from boltzfield.models.rows import check_paired
 from boltzfield.training import start
-from boltzfield.training.dataset import feature_moments
 from boltzfield.training.fixed import Fixed
 from boltzfield.training.layout import Side
+from boltzfield.training.moments import feature_moments, sites_with_gaps
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class Problem:
     sides: list[Side]
     hidden: Layer
     weights: np.ndarray  # of the rows
+    gaps: np.ndarray  # whether any row leaves each site unobserved
     fixed: Fixed
     given: Flat
     frame: Frame
@@ -42,8 +42,8 @@ class Problem:
         fixed_names: Any,
         init: Model | None,
     ) -> Self:
-        check_paired(sides[0].states, sides[-1].states)
-        weights = np.ones(len(sides[0].states)) if weights is None else weights
+        checks.paired(sides[0].states, sides[-1].states)
+        weights = np.broadcast_to(1.0, len(sides[0].states)) if weights is None else weights
         layers = [side.layer for side in sides]
         owners = ["visible"] if len(sides) == 1 else ["input", "output"]
         fixed = Fixed.named(fixed_names, dict(zip(owners, layers, strict=True)), hidden)
@@ -66,7 +66,20 @@ class Problem:
         first = frame.machine(given)
         first = first if init else start.independent(first, moments, fixed)
         base = matched(visible, moments)
-        return cls(sides, hidden, weights, fixed, given, frame, moments, base, first)
+        gaps = np.concatenate([sites_with_gaps(side.states) for side in sides])
+        return cls(sides, hidden, weights, gaps, fixed, given, frame, moments, base, first)
+
+    def states(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Some rows over all visible sites, in the frame, with NaN where they are unobserved."""
+        return self.frame.states(np.hstack([side.states[rows] for side in self.sides]))
+
+    def filled(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """With any unobserved sites drawn from the base."""
+        if not self.gaps.any() or not (gaps := np.isnan(states)).any():
+            return states
+        states, rows = states.copy(), gaps.any(axis=1)
+        states[gaps] = self.base.sample(np.zeros((rows.sum(), self.base.size)), rng)[gaps[rows]]
+        return states
 
     def model(self, solution: Flat, ladder: list[Flat]) -> Model:
         """A trained machine in the user's units and shapes."""
@@ -74,7 +87,10 @@ class Problem:
         exact = any(map(any, self.fixed)) or not solution.visible.discrete
         dtype = np.float64 if exact else solution.weights.dtype
         back, fixed = self.frame.inverse(), self.fixed
-        visible, hidden, weights = back.machine(solution.astype(dtype))
+        solution = solution.astype(dtype)
+        visible, hidden, weights = back.machine(
+            solution if any(map(any, fixed)) else zero_sum(solution)
+        )
         held = np.repeat(fixed.weights, [part.size for part in visible.parts])[:, None]
         machine = Flat(
             start.with_fixed(visible, self.given.visible, fixed.visible),

@@ -9,12 +9,11 @@ from jax import Array
 from boltzfield.inference.conditional import conditional
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.prepared import Prepared
-from boltzfield.training.dataset import Batch
 from boltzfield.training.objective import Penalty
 from boltzfield.training.problem import Problem
 from boltzfield.training.update import Plan
 
-_TRAINING_ROWS, _OUTLIERS = 512, 0.03
+_TRAINING_ROWS, _SCOUTS, _OUTLIERS = 512, 64, 0.03
 # Where rows need chains of their own, fewer rows and short chains must do.
 SAMPLED_ROWS, _SWEEPS = 256, 100
 
@@ -34,25 +33,26 @@ class Scorer:
         self,
         problem: Problem,
         plan: Plan,
-        data: Batch,
         held_out: np.ndarray,
         base: Flat,
         rng: np.random.Generator,
     ) -> None:
         self.frame, self._plan, self._base = problem.frame, plan, base
         self._inputs, self._seed = problem.sides[0].layer.sites, int(rng.integers(2**32))
-        training_rows = SAMPLED_ROWS if data.has_chains else _TRAINING_ROWS
-        self._sets = []
-        for rows, most in ((~held_out, training_rows), (held_out, len(held_out))):
-            rows = rng.permutation(np.flatnonzero(rows))[:most]
-            self._sets.append((data.with_gaps(rows), problem.weights[rows]))
-        self.rows = data.states[np.flatnonzero(~held_out)[:: -(-len(held_out) // 64)]]
+        most = SAMPLED_ROWS if plan.guesses or problem.gaps.any() else _TRAINING_ROWS
+        weights = problem.weights
+        rows = rng.choice(len(weights), min(most + len(held_out), len(weights)), replace=False)
+        if not weights[rows].all():
+            rows = rng.permutation(np.flatnonzero(weights))[: len(rows)]
+        rows = rows[~np.isin(rows, held_out)][:most]
+        self._sets = [(problem.states(own), weights[own]) for own in (rows, held_out) if len(own)]
+        self.rows = problem.filled(problem.states(rows[:_SCOUTS]), rng).astype(np.float32)
 
     def training(self, machine: Flat, log_z: float) -> Score:
         return self._score(machine, log_z, *self._sets[0])
 
     def held_out(self, machine: Flat, log_z: float) -> Score | None:
-        return self._score(machine, log_z, *self._sets[1]) if len(self._sets[1][0]) else None
+        return self._score(machine, log_z, *self._sets[1]) if self._sets[1:] else None
 
     def penalty(self, machine: Flat) -> float:
         penalty = self._plan.objective.penalty

@@ -25,7 +25,8 @@ class Settings:
         l1: Adds l1 · Σ|w| to the mean negative log-likelihood. In every penalty, w is a weight
             between real units scaled to unit variance over the data.
         l2: Adds l2/2 · Σw².
-        squared_l1: Adds squared_l1/(2N) · Σ_μ (Σ_i |w_iμ|)², for N visible features.
+        squared_l1: Adds squared_l1/(2N) · Σ_μ (Σ_i |w_iμ|)², for N visible features. By default
+            it is 0, except for an alignment.
         chains: The number of persistent chains; by default, the batch size.
         held_out: The share of rows that `method="auto"` sets aside to choose the model by. By
             default a tenth, at most 2,000, and none from fewer than 500.
@@ -39,7 +40,7 @@ class Settings:
     fixed: Sequence[str] = ()
     l1: float = 0.0
     l2: float = 0.0
-    squared_l1: float = 0.0
+    squared_l1: float | None = None
     chains: int | None = None
     held_out: float | None = None
     exact: bool = True
@@ -53,7 +54,7 @@ class Settings:
             checks.real_number("objective", self.objective, 0, 1)
         vars(self)["fixed"] = (self.fixed,) if isinstance(self.fixed, str) else tuple(self.fixed)
         for name in ("l1", "l2", "squared_l1"):
-            checks.real_number(name, getattr(self, name), minimum=0)
+            checks.real_number(name, getattr(self, name) or 0.0, minimum=0)
         if self.chains is not None:
             checks.whole_number("chains", self.chains)
         if self.held_out is not None:

@@ -57,7 +57,7 @@ def first_state(
     plan: Plan, fresh: bool, machine: Flat, moments: Moments, rows: Array, key: Array
 ) -> State:
     """`rows` are states of the data, one for each chain. A `fresh` machine has no weights yet."""
-    key, weights_key, chains_key = jax.random.split(key, 3)
+    weights_key, chains_key = jax.random.split(key)
     features = machine.visible.features(rows.astype(machine.weights.dtype))
     coordinates = Coordinates(moments, hidden_moments(machine.hidden, machine.inputs(features)))
     if fresh:
@@ -68,4 +68,4 @@ def first_state(
         step = jax.tree.map(jnp.zeros_like, machine)._replace(weights=noise)
         machine = confined(displaced(machine, step, coordinates, plan.fixed), machine, True)
     chains = walkers_at(machine, features, chains_key)
-    return State(machine, plan.optimizer(1.0).init(machine), coordinates, chains, key)
+    return State(machine, plan.optimizer(1.0).init(machine), coordinates, chains)

@@ -1,22 +1,26 @@
 """`train`: from a user's arrays to a plain model in the user's units."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import jax
-import numpy as np
 
-from boltzfield import boundary, checks
+from boltzfield import boundary, checks, devices, stream
+from boltzfield.data.alignment import Alignment
 from boltzfield.errors import ReliabilityWarning
+from boltzfield.files import PathLike
 from boltzfield.layers import Layer
 from boltzfield.models import Model
 from boltzfield.models.flat import Flat
 from boltzfield.models.history import History
 from boltzfield.models.independent import uncoupled
-from boltzfield.training import layout, planning, start
-from boltzfield.training.dataset import RowOrder, compact_rows
+from boltzfield.storage.checkpoint import Checkpoints
+from boltzfield.training import families, layout, planning, start
+from boltzfield.training.feed import Feed
+from boltzfield.training.fingerprint import fingerprint
 from boltzfield.training.layout import LayerChoice
 from boltzfield.training.loop import Loop, thinned
 from boltzfield.training.problem import Problem
@@ -45,11 +49,12 @@ def train(
     x: Any,
     y: Any = None,
     hidden: int | Layer = 100,
-    hidden_type: LayerChoice = "binary",
+    hidden_type: LayerChoice = None,
     visible_type: LayerChoice = None,
     seed: Any = None,
     *,
     output_type: LayerChoice = None,
+    types: Mapping[str, str] | None = None,
     latent_outputs: int | None = None,
     binarize: bool | float = False,
     sample_weight: Any = None,
@@ -60,6 +65,9 @@ def train(
     sweeps: int | None = None,
     learning_rate: float | Callable[[Any], Any] | None = None,
     settings: Settings | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float = 60.0,
+    resume: bool = False,
 ) -> Run:
     """Learn an `RBM` of `x` by maximum likelihood, or a `ThreeLayerRBM` from `x` to `y`.
 
@@ -68,12 +76,16 @@ def train(
     `train(x, hidden=Gaussian(np.zeros(P), beta), settings=Settings(fixed=["theta", "gamma"]))`.
 
     Args:
-        x: Rows of any shape, with NaN where a value is missing.
+        x: Rows of any shape, with NaN where a value is missing; a data frame; an `Alignment`; or
+            a sparse matrix, memory map or HDF5 data set of any size.
         y: A column of class labels (text or whole numbers), or rows of outputs.
         hidden: The number of hidden units.
-        hidden_type: A unit type's name, such as "binary", "gaussian" or "drelu".
-        visible_type: By default Binary for 0/1 data, Spin for ±1, and otherwise Gaussian.
+        hidden_type: A unit type's name, such as "gaussian" or "drelu". By default "binary",
+            except for an alignment.
+        visible_type: By default Binary for 0/1 data, Spin for ±1, and otherwise Gaussian. Each
+            column of a data frame gets a type of its own.
         output_type: Likewise, or Potts for class labels.
+        types: By a column's name, "two-valued", "categorical", "real", "non-negative" or "drop".
         latent_outputs: Without `y`, the size of an output layer that is never observed.
         binarize: A threshold above which `x` is on, or True for the middle of its range.
         sample_weight: Each row's weight.
@@ -84,41 +96,53 @@ def train(
         updates: How many at most.
         sweeps: Gibbs sweeps per update: the k of PCD-k and CD-k.
         learning_rate: The top of the default schedule, or an Optax schedule.
+        checkpoint: A file for the training's state, written `checkpoint_every` so many seconds,
+            on an interruption, and at the end.
+        resume: Go on from that file, to the very model that an unbroken run would give.
     """
     settings = Settings() if settings is None else settings
     method = checks.one_of("method", method, ("auto", "pcd", "cd"))
-    dtype, rng = boundary.working_dtype(settings.dtype), checks.generator(seed)
-    x, y, weights = layout.weighted_rows(x, y, sample_weight)
+    dtype, rng = boundary.working_dtype(settings.dtype), devices.generator(seed)
+    every = checks.real_number("checkpoint_every", checkpoint_every, minimum=0)
+    checkpoints = Checkpoints(checkpoint, every, resume)
+    rng.bit_generator.state = checkpoints.remembered("generator", rng.bit_generator.state)
+    if isinstance(x, Alignment):
+        hidden_type = hidden_type or families.HIDDEN_TYPE
+        sample_weight = families.sequence_weights(x) if sample_weight is None else sample_weight
+        if settings.squared_l1 is None:
+            settings = replace(settings, squared_l1=families.SQUARED_L1_PER_SITE * len(x.numbers))
+    x, y, weights = layout.weighted_rows(
+        stream.opened("x", x), stream.opened("y", y), sample_weight
+    )
     if init is None:
-        hidden = layout.unobserved_layer("hidden", hidden, hidden_type)
-        sides = layout.new_sides(x, y, visible_type, output_type, latent_outputs, binarize)
+        hidden = layout.unobserved_layer("hidden", hidden, hidden_type or "binary")
+        choices = layout.Choices(visible_type, output_type, latent_outputs, binarize, types)
+        sides = layout.new_sides(x, y, choices)
     else:
         sides, hidden = layout.sides_of(init, x, y), init.hidden
     problem = Problem.posed(sides, hidden, weights, settings.fixed, init)
-    data = compact_rows(
-        [side.states for side in problem.sides], problem.base, problem.frame, dtype, rng
-    )
-    plan = planning.plan(problem, data, settings, method, supervised=y is not None)
-    if method != "cd" and plan.conditional_share and not plan.objective.enumerated_share:
-        data = data._replace(guesses=data.states.copy())
+    plan = planning.plan(problem, settings, method, supervised=y is not None)
     course = planning.course(problem, plan, method, updates, batch_size, sweeps, learning_rate)
-    held_out = planning.held_out_rows(
-        problem.weights, data, settings.held_out if method == "auto" else 0, rng
-    )
-    order = RowOrder(np.where(held_out, 0, problem.weights), rng)
+    if checkpoints.kept:
+        given_seed = int(seed) if isinstance(seed, Integral) else None
+        checkpoints.check_same(
+            fingerprint(problem, course, settings, seed=given_seed, method=method)
+        )
 
     with boundary.precision(dtype):
-        first = jax.tree.map(lambda x: x.astype(dtype), (problem.first, problem.moments))
-        chains = settings.chains or planning.chains(problem, plan, course)
-        state = start.first_state(
-            plan, init is None, *first, data.states[order.take(chains)], boundary.random_key(rng)
+        held_out = planning.held_out_rows(
+            problem, plan, settings.held_out if method == "auto" else 0, rng
         )
+        feed = Feed(problem, held_out, plan.guesses, dtype, rng)
+        first = jax.tree.map(lambda x: x.astype(dtype), (problem.first, problem.moments))
+        rows = feed.take(1, settings.chains or planning.chains(problem, plan, course), 1).states[0]
+        state = start.first_state(plan, init is None, *first, rows, boundary.random_key(rng))
         ladder = [problem.frame.machine(Flat.of(rung)) for rung in (init.ladder if init else ())]
         ladder = ladder or [uncoupled(jax.device_get(state.machine), problem.base)]
-        scorer = Scorer(problem, plan, data, held_out, ladder[0], rng)
+        scorer = Scorer(problem, plan, held_out, ladder[0], rng)
         kind = Watch if method == "auto" else FinalCheck
         watch = kind(scorer, problem.first, plan, ladder, settings.exact, rng)
-        outcome = Loop(plan, data, order, course, watch).run(state)
+        outcome = Loop(plan, feed, course, watch, state).run(checkpoints)
     if outcome.complaint:
         warnings.warn(outcome.complaint, ReliabilityWarning, stacklevel=2)
     # Only machines whose chains were kept in equilibrium make a ladder worth climbing.

@@ -9,12 +9,13 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from boltzfield import devices
+from boltzfield.boundary import Values
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.annealing import systematic
 from boltzfield.sampling.gibbs import advance, start_chains
 from boltzfield.training.confine import confined
 from boltzfield.training.coordinates import Coordinates, displaced, hidden_moments, pulled_back
-from boltzfield.training.dataset import Batch
 from boltzfield.training.fixed import Fixed
 from boltzfield.training.objective import Objective, Phase
 
@@ -28,6 +29,19 @@ def adam(rate: Any) -> Any:
     return optax.adam(rate, b1=0.9, b2=0.99)
 
 
+class Batch(NamedTuple):
+    """Rows of visible states. Each row keeps its own persistent chains, where it needs any."""
+
+    states: Values  # where a site is unobserved, its latest draw
+    unobserved: Values | None
+    guesses: Values | None  # the latest draw with only the observed inputs clamped
+
+    @property
+    def chains(self) -> "Batch":
+        """What training changes."""
+        return Batch(None if self.unobserved is None else self.states, None, self.guesses)
+
+
 class Plan(NamedTuple):
     """All that the compiled update depends on, besides shapes."""
 
@@ -35,6 +49,7 @@ class Plan(NamedTuple):
     conditional_share: float
     method: str  # of the free phase: "cd", "pcd", "weighted" or "exact"
     complete_parts: int  # leading visible parts that every row observes
+    guesses: bool  # whether each row keeps a chain over its outputs
     fixed: Fixed
     optimizer: Callable[[Any], Any]
 
@@ -53,17 +68,16 @@ class State(NamedTuple):
     optimizer: Any
     coordinates: Coordinates
     chains: Walkers
-    key: Array
 
 
 def update(
-    plan: Plan, state: State, batch: Batch, rate: Array, sweeps: Array
+    plan: Plan, state: State, batch: Batch, key: Array, rate: Array, sweeps: Array
 ) -> tuple[State, Batch]:
     """The next state, and the batch with its rows' own chains moved on."""
     machine, share = state.machine, plan.conditional_share
-    key, data_key, free_key, output_key = jax.random.split(state.key, 4)
+    data_key, free_key, output_key = jax.random.split(key, 3)
 
-    features = machine.visible.features(batch.states.astype(machine.weights.dtype))
+    features = devices.spread(machine.visible.features(batch.states.astype(machine.weights.dtype)))
     if batch.unobserved is None:
         data = Phase(features, machine.inputs(features), 1.0)
     else:
@@ -91,25 +105,28 @@ def update(
     step, optimizer = plan.optimizer(rate).update(gradient, state.optimizer, decayed)
     moved = displaced(machine, step, coordinates, plan.fixed)
     moved = confined(moved, machine, weights_move=not any(plan.fixed.weights))
-    return State(moved, optimizer, coordinates, chains, key), batch
+    return State(moved, optimizer, coordinates, chains), batch
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def run_updates(
-    plan: Plan, state: State, batches: Batch, rates: Array, count: int, sweeps: int
-) -> tuple[State, Batch]:
-    """`count` updates, from the first of `batches` and `rates`. Also the rows' own chains."""
+    plan: Plan, state: State, batches: Batch, key: Array, rates: Array, count: int, sweeps: int
+) -> tuple[State, Batch, Array]:
+    """`count` updates, from the first of `batches` and `rates`.
 
-    def chains_of(batch: Batch) -> Batch:
-        return Batch(None if batch.unobserved is None else batch.states, None, batch.guesses)
+    Also the rows' own chains, and whether all is still finite.
+    """
 
     def one(index: Array, carried: tuple[State, Batch]) -> tuple[State, Batch]:
         state, moved = carried
-        batch = jax.tree.map(lambda stack: stack[index], batches)
-        state, batch = update(plan, state, batch, rates[index], jnp.asarray(sweeps))
-        return state, jax.tree.map(lambda stack, x: stack.at[index].set(x), moved, chains_of(batch))
+        batch, own_key = jax.tree.map(lambda x: x[index], batches), jax.random.fold_in(key, index)
+        state, batch = update(plan, state, batch, own_key, rates[index], jnp.asarray(sweeps))
+        moved = jax.tree.map(lambda stack, x: stack.at[index].set(x), moved, batch.chains)
+        return devices.gathered((state, moved))
 
-    return jax.lax.fori_loop(0, count, one, (state, chains_of(batches)))
+    state, chains = jax.lax.fori_loop(0, count, one, (state, batches.chains))
+    finite = jnp.stack([jnp.isfinite(x).all() for x in jax.tree.leaves(state[:3])]).all()
+    return devices.gathered((state, chains, finite))
 
 
 @jax.jit

@@ -39,6 +39,8 @@ class Reading(NamedTuple):
     log_likelihood: float = math.nan
     held_out: float = math.nan
     merit: float = math.nan  # what machines are ranked by
+    first_fit: float = math.nan  # on the training rows, where training began
+    best_fit: float = math.nan  # and the most since
 
 
 class FinalCheck:
@@ -54,15 +56,11 @@ class FinalCheck:
         rng: np.random.Generator,
     ) -> None:
         self.scorer, self.plan, self.ladder, self.rng = scorer, plan, ladder, rng
-        self.unweighted, self.resumes = (
-            first._replace(weights=0 * first.weights),
-            first.weights.any(),
-        )
+        self.unweighted = first._replace(weights=0 * first.weights)
+        self.resumes = first.weights.any()
         self.sums = may_sum and exact.affordable(ladder[0], _MOST_EXACT_TERMS)
-        self.tracks = plan.method in (
-            "exact",
-            "weighted",
-        )  # whether every machine is in equilibrium
+        # Whether every machine on the way is in equilibrium.
+        self.tracks = plan.method in ("exact", "weighted")
 
     @property
     def refresh_interval(self) -> float:
@@ -101,8 +99,6 @@ class FinalCheck:
 class Watch(FinalCheck):
     """Finds each machine's ln Z, exactly or by annealing, and from it the likelihood."""
 
-    _first = _peak = -math.inf
-
     def read(self, machine: Flat, previous: Reading | None, work: float) -> Reading:
         """`previous` is the last sound reading, and `work` what the training has done since."""
         if self.plan.conditional_share == 1:
@@ -133,15 +129,13 @@ class Watch(FinalCheck):
             merit=merit,
         )
         fit, noise = score.robust - penalty, math.hypot(score.error, error)
-        if previous is None:
-            self._first = self._peak = fit
+        first, best = (previous.first_fit, previous.best_fit) if previous else (fit, fit)
         # Plain chains run far from equilibrium while the rate is high, and catch up as it falls.
         # So there, only a machine worse than the first has gone wrong.
-        peak = self._peak if self.tracks else self._first
-        if not fit >= peak - _TOLERATED_LOSS * (peak - self._first) - 3 * noise - 0.1:
+        peak = best if self.tracks else first
+        if not fit >= peak - _TOLERATED_LOSS * (peak - first) - 3 * noise - 0.1:
             return reading._replace(trouble="the training rows' likelihood fell")
-        self._peak = max(self._peak, fit)
-        return reading
+        return reading._replace(first_fit=first, best_fit=max(best, fit))
 
     def _followed(self, machine: Flat, previous: Reading | None, work: float) -> Reading:
         """Anneal a reservoir of chains on from the last machine, along the trajectory."""

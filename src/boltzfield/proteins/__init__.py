@@ -1,0 +1,5 @@
+"""Protein and RNA families: alignments, sequence weights, contacts and mutation scans."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,42 @@
+"""The learning rate over a training, and how often the machine is looked at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boltzfield.training.planning import Course
+
+# Looks come often at first, while modes form, and then at this many even intervals.
+FIRST_INTERVAL, _LOOKS = 25, 20
+
+
+@dataclass
+class Pace:
+    """The rate is level, and then falls in a straight line to 0 at the `horizon`."""
+
+    course: Course
+    horizon: int
+    cooling: float  # how many updates the fall takes
+    setbacks: int = 0
+    wound_down_at: int | None = None
+
+    def rates(self, numbers: np.ndarray) -> np.ndarray:
+        top, schedule = self.course.top_rate / 2**self.setbacks, self.course.schedule
+        level = (
+            schedule(numbers)
+            if schedule
+            else np.minimum((self.horizon - numbers) / self.cooling, 1)
+        )
+        return top * level
+
+    def interval(self, done: int, closely: bool) -> int:
+        usual = max(self.course.updates // (_LOOKS if closely else _LOOKS // 2), 100)
+        usual = max(min(done // 2, usual), FIRST_INTERVAL) if closely else usual
+        left = self.horizon - done
+        return left if left < 1.5 * usual else usual
+
+    def wind_down(self, done: int) -> None:
+        """Bring the horizon closer, from the rate of the moment."""
+        level = min((self.horizon - done) / self.cooling, 1)
+        self.horizon, self.wound_down_at = min(self.horizon, done + done // 2), done
+        self.cooling = (self.horizon - done) / level
