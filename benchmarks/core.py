@@ -9,20 +9,12 @@ from pathlib import Path
 import numpy as np
 import peers
 from datasets import mnist, mnist_file
-from timing import print_machine, print_table, race, seconds
+from timing import compared, print_machine, print_table, seconds
 
 import boltzfield as bf
 from boltzfield.data.readers import read
 
 HIDDEN, BATCH = 500, 100
-
-
-def compared(name: str, jobs: dict, counts: dict, columns: list[str]) -> list[str]:
-    """A row of times for each of a job's `counts` sweeps or updates."""
-    times = {job: 1e6 * spent / counts[job] for job, spent in race(jobs, rounds=3).items()}
-    own = times["Boltzfield"]
-    cells = (f"{times[p]:,.0f} ({times[p] / own:.1f}x)" if p in times else "" for p in columns)
-    return [name, f"{own:,.0f}", *cells]
 
 
 def sampling(data: Path) -> None:

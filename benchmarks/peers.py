@@ -19,12 +19,13 @@ torch.set_num_threads(os.cpu_count() or 1)
 torch.set_grad_enabled(False)
 
 Job = Callable[[], object]
+DEVICE = "cpu"  # of rbms
 
 
 def as_rbms(rbm: bf.RBM) -> RBM:
     kind = PBRBM if isinstance(rbm.visible, bf.Potts) else BBRBM
     arrays = rbm.weights, rbm.visible.theta, rbm.hidden.theta
-    return kind(*(torch.tensor(array, dtype=torch.float32) for array in arrays), device="cpu")
+    return kind(*(torch.tensor(array, dtype=torch.float32) for array in arrays), device=DEVICE)
 
 
 def as_sklearn(rbm: bf.RBM) -> BernoulliRBM:
@@ -60,8 +61,8 @@ def sklearn_sweeps(rbm: bf.RBM, start: np.ndarray, sweeps: int) -> Job:
 
 def rbms_sweeps(rbm: bf.RBM, start: np.ndarray, sweeps: int) -> Job:
     peer = as_rbms(rbm)
-    chains = peer.init_chains(len(start), start_v=torch.tensor(start, dtype=torch.float32))
-    return lambda: peer.sample_state(chains, sweeps)
+    chains = peer.init_chains(len(start), start_v=torch.tensor(start).float().to(DEVICE))
+    return lambda: peer.sample_state(chains, sweeps)["visible"].cpu()
 
 
 def sklearn_updates(x: np.ndarray, hidden: int, batch: int, updates: int) -> Job:
@@ -79,7 +80,7 @@ class RbmsTraining:
     def __init__(self, start, x, batch, sweeps, trimmed):
         self.machine, self.batch, self.sweeps, self.trimmed = as_rbms(start), batch, sweeps, trimmed
         ones = np.ones(len(x))
-        self.rows = RBMDataset(x, ones, ones, ones, "rows", "bernoulli", "cpu")
+        self.rows = RBMDataset(x, ones, ones, ones, "rows", self.machine.visible_type, DEVICE)
         self.chains = self.machine.init_chains(batch, start_v=self.rows.data[:batch])
         for parameter in self.machine.parameters():
             parameter.grad = torch.zeros_like(parameter)
@@ -88,7 +89,7 @@ class RbmsTraining:
     def run(self, updates: int) -> None:
         for _ in range(updates):
             if self.trimmed:
-                rows = self.rows.data[torch.randint(len(self.rows), (self.batch,))]
+                rows = self.rows.data[torch.randint(len(self.rows), (self.batch,), device=DEVICE)]
             else:
                 rows = self.rows.batch(self.batch)["data"]
                 self.optimizer.zero_grad(set_to_none=False)
@@ -96,6 +97,7 @@ class RbmsTraining:
             self.chains = self.machine.sample_state(self.chains, self.sweeps)
             self.machine.compute_gradient(data=data, chains=self.chains, centered=True)
             self.optimizer.step()
+        self.machine.hbias.cpu()  # waits for a GPU
 
     def set_rate(self, rate: float) -> None:
         self.optimizer.param_groups[0]["lr"] = rate

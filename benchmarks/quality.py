@@ -1,7 +1,6 @@
 """Test likelihoods under default settings: python benchmarks/quality.py DATA PART [NAME ...]."""
 
 import argparse
-import time
 import zipfile
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 from datasets import density, mnist
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from timing import print_machine, print_table
+from timing import print_machine, print_table, timed
 
 import boltzfield as bf
 
@@ -19,11 +18,6 @@ SETS = ["nltcs", "plants", "mushrooms", "mnist"]
 def split(data: Path, name: str) -> list[np.ndarray]:
     parts = ("train", "t10k") if name == "mnist" else ("train", "test")
     return [mnist(data, part) if name == "mnist" else density(data, name, part) for part in parts]
-
-
-def timed(job):
-    start = time.perf_counter()
-    return job(), f"{time.perf_counter() - start:.0f} s"
 
 
 def small(data: Path, names: list[str]) -> None:

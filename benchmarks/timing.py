@@ -5,12 +5,18 @@ import os
 import platform
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 
 def seconds(job: Callable[[], object]) -> float:
     start = time.perf_counter()
     job()
     return time.perf_counter() - start
+
+
+def timed(job: Callable[[], Any]) -> tuple[Any, str]:
+    start = time.perf_counter()
+    return job(), f"{time.perf_counter() - start:.0f} s"
 
 
 def race(jobs: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
@@ -23,6 +29,14 @@ def race(jobs: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str,
             time.sleep(0.2)  # The last job's threads spin for a moment before they rest.
             best[name] = min(best[name], seconds(job))
     return best
+
+
+def compared(name: str, jobs: dict, counts: dict, columns: list[str]) -> list[str]:
+    """A row of times for each of a job's `counts` sweeps or updates."""
+    times = {job: 1e6 * spent / counts[job] for job, spent in race(jobs, rounds=3).items()}
+    own = times["Boltzfield"]
+    cells = (f"{times[p]:,.0f} ({times[p] / own:.1f}x)" if p in times else "" for p in columns)
+    return [name, f"{own:,.0f}", *cells]
 
 
 def print_machine(*packages: str) -> None:

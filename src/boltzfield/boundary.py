@@ -113,7 +113,9 @@ def random_key(seed: Any) -> Array:
     if isinstance(seed, Array) and jnp.issubdtype(seed.dtype, jax.dtypes.prng_key):
         return seed
     words: Values = checks.generator(seed).integers(2**32, size=2, dtype=np.uint32)
-    return jax.random.wrap_key_data(words, impl="philox4x32")
+    # Philox is the faster, but JAX 0.10 cannot share it among devices.
+    kind = "philox4x32" if jax.device_count() == 1 else "threefry2x32"
+    return jax.random.wrap_key_data(words, impl=kind)
 
 
 def batch(name: str, values: Any, shape: tuple[int, ...]) -> Values:

@@ -148,7 +148,7 @@ def test_frames_come_back_as_frames_of_the_same_types(folder):
     assert list(drawn) == ["debt", "mass", "tame", "barks", "kind", "born"]
     assert drawn["debt"].min() >= 0
     assert drawn.query("born == 2020")["kind"].mode().item() == "sea cow"
-    assert drawn.query("barks")["mass"].mean() == pytest.approx(1100, abs=20)
+    assert drawn.query("barks == 'True'")["mass"].mean() == pytest.approx(1100, abs=20)
 
 
 def test_an_unseen_category_is_named(folder, capsys):

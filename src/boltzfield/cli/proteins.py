@@ -58,7 +58,7 @@ def mutations(
         opened_model(model, out, alignment, mutants),
         bf.proteins.read_alignment(alignment),
     )
-    scores = bf.proteins.mutations(machine, wild_type, mutants and _listed(mutants))
+    scores = bf.proteins.mutations(machine, wild_type, _listed(mutants) if mutants else None)
     writers.write(out, scores)
     if plot:
         save_figure(bf.plots.mutation_map(scores), plot)

@@ -63,7 +63,7 @@ def report_columns(tables: dict[str, Any], types: dict[str, str]) -> dict[str, s
     known = [title for table in tables.values() for title in table]
     own = {title: kind for title, kind in types.items() if frames.matches([title], known) != [-1]}
     chosen = columns.chosen_kinds(own, known)
-    lines, dropped = [], {}
+    lines, dropped = [], dict[str, str]()
     for name, table in tables.items():
         found = columns.inferred(name, table, chosen, outputs=name == "y")
         dropped |= {column.name: columns.DROPPED for column in found if column.reason}

@@ -121,7 +121,7 @@ def _stockholm(text: str) -> Alignment:
     if reference := found.column_annotations.get("reference_annotation"):
         inserts = np.isin(list(reference), list(".-_~"))
     else:
-        inserts = upper.any() & lower.any(axis=0) & ~upper.any(axis=0)
+        inserts = np.asarray(upper.any() & lower.any(axis=0) & ~upper.any(axis=0))
     # Respelt as A2M, so that inserted residues still count in the numbering.
     inserted = np.where(upper | lower, np.strings.lower(cells), ".")
     matched = np.where(upper | lower, np.strings.upper(cells), "-")

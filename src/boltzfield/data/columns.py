@@ -96,7 +96,8 @@ def _column(name: str, cells: "pd.Series", kind: str | None, output: bool, lone:
     if not numeric:
         numbers = np.array([_is_number(value) for value in values])
         declared = kind is not None or cells.dtype == "category"
-        numeric = numbers.all() or (2 * counts[numbers].sum() > counts.sum() and not declared)
+        mostly = 2 * counts[numbers].sum() > counts.sum()
+        numeric = bool(numbers.all() or (mostly and not declared))
         if not numeric:
             if not (output or declared) and _identifies(title, values, counts.sum()):
                 return Column(title, DROPPED, reason="it looks like an identifier or free text")
@@ -162,7 +163,7 @@ def _spellings(title: str, values: list[Any], counts: np.ndarray, declared: bool
     for value, count in zip(values, counts.tolist(), strict=True):
         own = value if isinstance(value, str | bool) else frames.plain(value)
         groups.setdefault(frames.plain(value), Counter())[own] += count
-    categories = []
+    categories: list[Any] = []
     for word, group in groups.items():
         # Among single letters and genotypes, case may well carry meaning.
         in_doubt = len(word) < 3 and word != "no" and len({x.strip("'\".") for x in group}) > 1

@@ -136,7 +136,9 @@ def with_gaps_filled(column: "pd.Series", gaps: np.ndarray, values: np.ndarray) 
     """The column keeps its type, unless that cannot hold the new values."""
     import pandas as pd
 
-    filled = column.astype(object).mask(gaps, values)
+    if pd.api.types.infer_dtype(column) == "boolean":
+        values = np.array([bool(as_number(value)) for value in values])
+    filled = column.astype(object).mask(gaps, pd.Series(values, column.index, object))
     if isinstance(column.dtype, pd.CategoricalDtype):
         fits = filled.isin(column.cat.categories).all()
     else:

@@ -67,4 +67,5 @@ class RBMEstimator(BaseEstimator):
         options = {
             name: getattr(self, name) for name in (*shared, "learning_rate", "settings")
         } | options
-        self.model_ = train(x, y, self.n_components, **{"seed": self.seed_} | options).model
+        options.setdefault("seed", self.seed_)
+        self.model_ = train(x, y, self.n_components, **options).model

@@ -22,7 +22,7 @@ class Journal:
     def __init__(
         self, path: PathLike | None, resume: bool, samples: int, seed: int, chosen: bool
     ) -> None:
-        self._path, self.seed = path and Path(path), seed
+        self._path, self.seed = Path(path) if path else None, seed
         self._points: dict[str, list[Sample]] = {}
         if self._path is None:
             if resume:

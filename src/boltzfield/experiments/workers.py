@@ -30,7 +30,7 @@ def pool(workers: int | None, scheduler: str | None, task_bytes: int) -> Iterato
         backend, asked = joblib.parallel.get_active_backend(prefer="threads")
         if workers is not None:
             workers = checks.whole_number("workers", workers)
-        elif not backend.uses_threads and asked in (None, 1):
+        elif not getattr(backend, "uses_threads", False) and asked in (None, 1):
             workers = -1
         elif asked in (None, 1):
             workers = min(cores(), max(1, psutil.virtual_memory().available // (2 * task_bytes)))

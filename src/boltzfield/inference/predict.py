@@ -94,7 +94,8 @@ def predict(
         laws.append(conditional(prepared, states, first_output, rng, method, sweeps))
     law = Conditional.joined(laws)
 
-    values, classes = encoding.decode(law.best()), encoding.classes and np.array(encoding.classes)
+    values = encoding.decode(law.best())
+    classes = np.array(encoding.classes) if encoding.classes else None
     if encoding.categories:
         columns = encoding.cells(values)
         values = np.column_stack(columns) if classes is None else columns[0].astype(classes.dtype)

@@ -117,7 +117,7 @@ class Layer(Tree, ABC):
             for part in self.parts:
                 support, block = widen(part.support), chunk[:, start : start + part.sites]
                 if (outside := support.excludes(block)).any():
-                    row, site = np.unravel_index(outside.argmax(), outside.shape)
+                    row, site = divmod(int(outside.argmax()), part.sites)
                     raise InputError(
                         f"{name} holds {block[row, site]:g} in row {some.start + row + 1}, column "
                         f"{columns[start + site] if columns else start + site + 1}, but "

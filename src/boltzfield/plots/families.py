@@ -35,7 +35,7 @@ def contact_map(contacts: "pd.DataFrame") -> Figure:
     best = contacts[contacts["j"] - contacts["i"] >= _SEPARATION].nlargest(sites, "score")
     figure = Figure(figsize=(6.6, 5.6), layout="constrained")
     axes, edges = figure.subplots(), (0.5, sites + 0.5, sites + 0.5, 0.5)
-    top = np.nanquantile(abs(scores), 0.99) or 1
+    top = float(np.nanquantile(abs(scores), 0.99)) or 1
     image = axes.imshow(scores, cmap="Greys", vmin=0, vmax=top, extent=edges)
     size = np.clip(260 / sites, 2, 12)
     axes.plot(best["i"], best["j"], "s", ms=size, mew=0, color="#d55e00", label=f"best {len(best)}")

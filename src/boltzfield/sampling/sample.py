@@ -131,8 +131,8 @@ def sample(
         copies = prepared.machine.hidden.split(hidden, "state_shape")
         hidden = np.hstack([states[:, 0].reshape(n, -1) for _, states in copies])
     layers = as_states(free.visible, visible), as_states(free.hidden, hidden)
-    evidence = route.mixed, route.r_hat, route.autocorrelation_time
-    return Samples(*layers, route.method, route.sweeps, *evidence, rbm)
+    evidence = route.r_hat, route.autocorrelation_time
+    return Samples(*layers, route.method, route.sweeps, route.mixed, *evidence, _model=rbm)
 
 
 def as_states(layer: Layer, flat: np.ndarray) -> np.ndarray:

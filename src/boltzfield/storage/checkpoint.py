@@ -26,7 +26,7 @@ class Checkpoints:
     """
 
     def __init__(self, path: PathLike | None, seconds: float, resume: bool) -> None:
-        self._path, self._seconds = path and Path(path), seconds
+        self._path, self._seconds = Path(path) if path else None, seconds
         self._content: dict[str, Any] = {}
         self._handler: Any = None
         if self._path is None:

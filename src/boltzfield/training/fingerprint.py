@@ -44,7 +44,5 @@ def fingerprint(problem: Problem, course: Course, settings: Settings, **others: 
 def _digest(pieces: Iterable[Any]) -> str:
     total = 0
     for piece in pieces:
-        total = zlib.crc32(
-            piece if isinstance(piece, bytes) else np.ascontiguousarray(piece), total
-        )
+        total = zlib.crc32(np.asarray(piece).tobytes(), total)
     return f"#{total:08x}"

@@ -16,13 +16,13 @@ from boltzfield.storage.checkpoint import Checkpoints
 from boltzfield.training.feed import Feed
 from boltzfield.training.pace import FIRST_INTERVAL, Pace
 from boltzfield.training.planning import Course
-from boltzfield.training.update import Plan, State, run_updates, walkers_at
-from boltzfield.training.watch import FinalCheck, Reading, Watch
+from boltzfield.training.update import State, run_updates, walkers_at
+from boltzfield.training.watch import FinalCheck, Reading
 
 # Updates run in compiled stretches of bounded size.
 _STRETCH_UPDATES, _STRETCH_ELEMENTS = 100, 2**23
 _PATIENCE = 3
-_MOST_SETBACKS, _MOST_SWEEP_FACTOR = 12, 8
+_MOST_SETBACKS, _MOST_SWEEP_FACTOR = 12, 4
 _LOOKS_TO_GO_BACK_TO = 4
 _MOST_RUNGS = 10
 
@@ -47,12 +47,10 @@ class Outcome(NamedTuple):
 
 
 class Loop:
-    def __init__(
-        self, plan: Plan, feed: Feed, course: Course, watch: FinalCheck, state: State
-    ) -> None:
-        self.plan, self.feed, self.course, self.watch, self.state = plan, feed, course, watch, state
+    def __init__(self, course: Course, feed: Feed, watch: FinalCheck, state: State) -> None:
+        self.course, self.feed, self.watch, self.state = course, feed, watch, state
+        self.plan, self.watched = course.plan, course.watched
         self.pace = Pace(course, course.updates, course.updates / 2)
-        self.watched = isinstance(watch, Watch)
         self.looks: list[Look] = []
         self.events: list[str] = []
         self.ahead = self.unrefreshed = 0  # updates since the last look, and since the last draws
@@ -63,7 +61,7 @@ class Loop:
 
     @property
     def sweeps(self) -> int:
-        factor = min(2**self.pace.setbacks, _MOST_SWEEP_FACTOR) if self.watched else 1
+        factor = min(2 ** (self.pace.setbacks // 2), _MOST_SWEEP_FACTOR) if self.watched else 1
         return self.course.sweeps * factor
 
     @property
@@ -72,19 +70,23 @@ class Loop:
         merits = [look.reading.merit for look in self.looks]
         return int(np.argmax(merits)) if self.watched else len(merits) - 1
 
-    def run(self, checkpoints: Checkpoints) -> Outcome:
-        if checkpoints.position:
-            self._restore(checkpoints.position)
-        else:
+    def first_reading(self) -> Reading:
+        if not self.looks:
             first = self.watch.read(jax.device_get(self.state.machine), None, 0)
             self.looks.append(Look(0, math.nan, self.sweeps, first, self.state))
+        return self.looks[0].reading
+
+    def run(self, checkpoints: Checkpoints) -> Outcome:
+        if (position := checkpoints.position) and position["stage"] == self.course.name:
+            self._restore(position)
+        self.first_reading()
         with checkpoints, progress("Training", self.course.updates) as report:
             shown = 0
             while self.done < self.pace.horizon and self.pace.setbacks <= _MOST_SETBACKS:
                 checkpoints.offer(self._position())
                 report(self.done + self.ahead - shown)
                 shown = self.done + self.ahead
-                left = self.pace.interval(self.done, self.watch.tracks) - self.ahead
+                left = self.pace.interval(self.done) - self.ahead
                 self._stretch(left) if left else self._look()
             checkpoints.offer(self._position())
         return self._outcome()
@@ -148,7 +150,7 @@ class Loop:
         since = max(best.update, self.pace.wound_down_at or 0)
         later = [look.reading for look in self.looks if look.update > since]
         stale = sum(
-            self.watch.tracks or x.log_likelihood > best.reading.log_likelihood for x in later
+            self.plan.tracks or x.log_likelihood > best.reading.log_likelihood for x in later
         )
         return stale >= _PATIENCE and not math.isnan(best.reading.held_out)
 
@@ -162,11 +164,12 @@ class Loop:
             self.looks[-1] = self.looks[-1]._replace(failures=1)
         self.state, self.ahead = self.looks[-1].state or self.state, 0
         self.events[-1] += (
-            f"; went back to update {self.done}, with half the rate and {self.sweeps} sweeps"
+            f"; went back to update {self.course.start + self.done}, "
+            f"with half the rate and {self.sweeps} sweeps"
         )
 
     def _note(self, event: str) -> None:
-        self.events.append(f"update {self.done + self.ahead}: {event}")
+        self.events.append(f"update {self.course.start + self.done + self.ahead}: {event}")
 
     def _outcome(self) -> Outcome:
         if len(self.looks) == 1:
@@ -178,14 +181,18 @@ class Loop:
         complaint = None if self.watched else self.watch.complaint(best)
         if self.pace.setbacks > _MOST_SETBACKS:
             complaint = f"training gave up ({self.events[-1]}); this is its best model"
-        if not earlier:
+        if not earlier and not self.course.start:
             self._note("no machine beat the first, which is returned")
         records = [self._record(look) for look in self.looks[1:]]
         history = History({name: np.array([row[name] for row in records]) for name in records[0]})
         return Outcome(best, earlier, history, tuple(self.events), complaint)
 
     def _record(self, look: Look) -> dict[str, float]:
-        record = {"update": look.update, "learning_rate": look.learning_rate, "sweeps": look.sweeps}
+        record = {
+            "update": self.course.start + look.update,
+            "learning_rate": look.learning_rate,
+            "sweeps": look.sweeps,
+        }
         if not self.watched:
             return record
         reading, known = look.reading, self.plan.conditional_share < 1
@@ -199,6 +206,7 @@ class Loop:
 
     def _position(self) -> dict[str, Any]:
         return {
+            "stage": self.course.name,
             "pace": {name: value for name, value in vars(self.pace).items() if name != "course"},
             "state": self.state,
             "looks": [look._asdict() | {"reading": look.reading._asdict()} for look in self.looks],

@@ -68,7 +68,7 @@ class Objective(NamedTuple):
                 total += self.penalty.of(machine, inputs[0])
             return jnp.asarray(total)
 
-        phases = [Phase(*devices.spread(phase[:2]), phase.factor) for phase in phases]
+        phases = [Phase._make([*devices.spread(x[:2]), x.factor]) for x in phases]
         # The inputs are known already, and one product takes all their gradients to the weights.
         direct, by_inputs = jax.grad(loss, (0, 1))(machine, [phase.inputs for phase in phases])
         features = jnp.concatenate([phase.features for phase in phases])

@@ -8,11 +8,13 @@ from boltzfield.training.planning import Course
 
 # Looks come often at first, while modes form, and then at this many even intervals.
 FIRST_INTERVAL, _LOOKS = 25, 20
+# Modes form early and fast, and chains that are to stay in equilibrium must be able to follow.
+_WARM_UP = 200
 
 
 @dataclass
 class Pace:
-    """The rate is level, and then falls in a straight line to 0 at the `horizon`."""
+    """The rate rises, is level, and then falls in a straight line to 0 at the `horizon`."""
 
     course: Course
     horizon: int
@@ -22,14 +24,14 @@ class Pace:
 
     def rates(self, numbers: np.ndarray) -> np.ndarray:
         top, schedule = self.course.top_rate / 2**self.setbacks, self.course.schedule
-        level = (
-            schedule(numbers)
-            if schedule
-            else np.minimum((self.horizon - numbers) / self.cooling, 1)
-        )
-        return top * level
+        if schedule:
+            return top * schedule(numbers)
+        warm_up = np.clip(self.course.updates / 10, 1, _WARM_UP if self.course.plan.tracks else 1)
+        rising = np.minimum((numbers + 1) / warm_up, 1)
+        return top * rising * np.minimum((self.horizon - numbers) / self.cooling, 1)
 
-    def interval(self, done: int, closely: bool) -> int:
+    def interval(self, done: int) -> int:
+        closely = self.course.plan.tracks
         usual = max(self.course.updates // (_LOOKS if closely else _LOOKS // 2), 100)
         usual = max(min(done // 2, usual), FIRST_INTERVAL) if closely else usual
         left = self.horizon - done

@@ -13,22 +13,40 @@ from boltzfield.training.objective import Objective, Penalty
 from boltzfield.training.problem import Problem
 from boltzfield.training.scores import SAMPLED_ROWS
 from boltzfield.training.settings import Settings
-from boltzfield.training.update import Plan, adam
+from boltzfield.training.update import Plan, adam, rmsprop
 
 _MOST_ENUMERATED_OUTPUTS = 64
 _MOST_GRADIENT_TERMS = 2**19
 # Weights keep chains in equilibrium only if there are enough chains for the machine's size.
 _COSTLIEST_WEIGHTED_SWEEP = 2**18
 _WEIGHTED_WORK = 2**27
+_USUAL_GAIN, _ROAMING_GAIN = 0.3, 2.0
+_ROWS_PER_UNIT, _FEWEST_TO_ROAM = 100, 2000
 _FEWEST_ROWS_TO_SPLIT, _MOST_HELD_OUT = 500, 2000
 
 
 class Course(NamedTuple):
+    """One stage of a training."""
+
+    name: str
+    plan: Plan
+    watched: bool
     updates: int
     batch_size: int
+    chains: int
     sweeps: int
     top_rate: float
     schedule: Callable[[np.ndarray], np.ndarray] | None  # the user's own, of the updates' numbers
+    start: int = 0  # the updates of the stages before it
+
+
+class Wishes(NamedTuple):
+    """What the user asked for, or None."""
+
+    updates: Any
+    batch_size: Any
+    sweeps: Any
+    rate: Any
 
 
 def plan(problem: Problem, settings: Settings, method: str, supervised: bool) -> Plan:
@@ -49,41 +67,75 @@ def plan(problem: Problem, settings: Settings, method: str, supervised: bool) ->
         enumerated_share=share if enumerable else 0.0,
         exact_share=1 - share if method == "exact" else 0.0,
     )
+    optimizer = settings.optimizer or (rmsprop if method in ("pcd", "cd") else adam)
     guesses = bool(method != "cd" and share and not enumerable)
-    return Plan(
-        objective, share, method, complete, guesses, problem.fixed, settings.optimizer or adam
-    )
+    return Plan(objective, share, method, complete, guesses, problem.fixed, optimizer)
 
 
 def course(
-    problem: Problem, plan: Plan, method: str, updates: Any, batch_size: Any, sweeps: Any, rate: Any
+    problem: Problem, plan: Plan, settings: Settings, watched: bool, wishes: Wishes
 ) -> Course:
-    machine, rows = problem.first, len(problem.weights)
+    (updates, batch_size, sweeps, rate), rows = wishes, len(problem.weights)
     # Chains matter little where the conditional likelihood leads.
-    generative = method == "auto" and plan.conditional_share < 0.9
+    generative = watched and plan.conditional_share < 0.9
     if batch_size is None:
-        batch_size = 250 if plan.method in ("exact", "weighted") else 100
-    batch_size = checks.whole_number("batch_size", batch_size)
+        batch_size = 250 if plan.tracks else 100
+    chains = batch_size = checks.whole_number("batch_size", batch_size)
+    if plan.method == "weighted":
+        chains = int(np.clip(_WEIGHTED_WORK // sweep_cost(problem.first), 500, 1000))
     if updates is None:
-        most = 60_000 if plan.method in ("pcd", "cd") else 12_000
-        updates = int(np.clip((100 if generative else 30) * rows / batch_size, 4000, most))
+        most = 12_000 if plan.tracks else 100_000
+        fewest = 10_000 if generative and plan.method == "weighted" and _ample(problem) else 4000
+        updates = int(np.clip((150 if generative else 30) * rows / batch_size, fewest, most))
     if sweeps is None:
         sweeps = 10 if generative and plan.method == "pcd" else 3
-    if rate is None:
-        rate = 0.2 / (machine.visible.sites**0.5 + machine.hidden.sites**0.5)
+    rate = _rate(problem, _USUAL_GAIN) if rate is None else rate
     return Course(
+        "usual",
+        plan,
+        watched,
         checks.whole_number("updates", updates),
         batch_size,
+        settings.chains or chains,
         checks.whole_number("sweeps", sweeps),
         1.0 if callable(rate) else checks.positive_number("learning_rate", rate),
         (lambda numbers: np.asarray(jax.vmap(rate)(numbers))) if callable(rate) else None,
     )
 
 
-def chains(problem: Problem, plan: Plan, course: Course) -> int:
-    if plan.method != "weighted":
-        return course.batch_size
-    return int(np.clip(_WEIGHTED_WORK // sweep_cost(problem.first), 500, 1000))
+def roaming(
+    problem: Problem, usual: Course, settings: Settings, wishes: Wishes
+) -> tuple[Course, Course] | None:
+    """A rough and a careful stage in place of the usual one, where the machine is small for its data."""
+    machine, rows = problem.first, len(problem.weights)
+    discrete = machine.visible.discrete and machine.hidden.discrete
+    suits = usual.plan.method == "weighted" and not usual.plan.conditional_share and discrete
+    steered = any(x is not None for x in (wishes.sweeps, wishes.rate, settings.optimizer))
+    total = wishes.updates or int(np.clip(rows, 25_000, 60_000))
+    if steered or not suits or not _ample(problem) or total < _FEWEST_TO_ROAM:
+        return None
+    settling = int(np.clip(total / 6, 500, 4000))
+    rough = usual._replace(
+        name="rough",
+        plan=usual.plan._replace(method="pcd", optimizer=rmsprop),
+        watched=False,
+        updates=total - settling,
+        batch_size=(size := wishes.batch_size or 100),
+        chains=size,
+        sweeps=10,
+        top_rate=_rate(problem, _ROAMING_GAIN),
+    )
+    return rough, usual._replace(name="careful", updates=settling, start=rough.updates)
+
+
+def _ample(problem: Problem) -> bool:
+    """Whether there are too many rows to learn by heart. Nothing stops a rough stage early."""
+    return len(problem.weights) >= _ROWS_PER_UNIT * problem.first.hidden.size
+
+
+def _rate(problem: Problem, gain: float) -> float:
+    """A random matrix of steps this large has `gain` as its largest singular value."""
+    return gain / (problem.first.visible.sites**0.5 + problem.first.hidden.sites**0.5)
 
 
 def held_out_rows(

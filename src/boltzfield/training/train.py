@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
-import jax
-
 from boltzfield import boundary, checks, devices, stream
 from boltzfield.data.alignment import Alignment
 from boltzfield.errors import ReliabilityWarning
@@ -16,17 +14,14 @@ from boltzfield.layers import Layer
 from boltzfield.models import Model
 from boltzfield.models.flat import Flat
 from boltzfield.models.history import History
-from boltzfield.models.independent import uncoupled
 from boltzfield.storage.checkpoint import Checkpoints
-from boltzfield.training import families, layout, planning, start
-from boltzfield.training.feed import Feed
+from boltzfield.training import families, layout, planning
 from boltzfield.training.fingerprint import fingerprint
 from boltzfield.training.layout import LayerChoice
-from boltzfield.training.loop import Loop, thinned
+from boltzfield.training.loop import thinned
 from boltzfield.training.problem import Problem
-from boltzfield.training.scores import Scorer
 from boltzfield.training.settings import Settings
-from boltzfield.training.watch import FinalCheck, Watch
+from boltzfield.training.stages import Stages
 
 
 @dataclass(frozen=True)
@@ -122,31 +117,33 @@ def train(
         sides, hidden = layout.sides_of(init, x, y), init.hidden
     problem = Problem.posed(sides, hidden, weights, settings.fixed, init)
     plan = planning.plan(problem, settings, method, supervised=y is not None)
-    course = planning.course(problem, plan, method, updates, batch_size, sweeps, learning_rate)
+    wishes = planning.Wishes(updates, batch_size, sweeps, learning_rate)
+    course = planning.course(problem, plan, settings, method == "auto", wishes)
+    roaming = None if init else planning.roaming(problem, course, settings, wishes)
     if checkpoints.kept:
         given_seed = int(seed) if isinstance(seed, Integral) else None
         checkpoints.check_same(
-            fingerprint(problem, course, settings, seed=given_seed, method=method)
+            fingerprint(
+                problem,
+                course,
+                settings,
+                seed=given_seed,
+                method=method,
+                stages=2 if roaming else 1,
+            )
         )
 
+    held_out = planning.held_out_rows(
+        problem, plan, settings.held_out if course.watched else 0, rng
+    )
+    ladder = [problem.frame.machine(Flat.of(rung)) for rung in (init.ladder if init else ())]
+    stages = Stages(problem, held_out, ladder, settings.exact, dtype, rng, checkpoints)
     with boundary.precision(dtype):
-        held_out = planning.held_out_rows(
-            problem, plan, settings.held_out if method == "auto" else 0, rng
-        )
-        feed = Feed(problem, held_out, plan.guesses, dtype, rng)
-        first = jax.tree.map(lambda x: x.astype(dtype), (problem.first, problem.moments))
-        rows = feed.take(1, settings.chains or planning.chains(problem, plan, course), 1).states[0]
-        state = start.first_state(plan, init is None, *first, rows, boundary.random_key(rng))
-        ladder = [problem.frame.machine(Flat.of(rung)) for rung in (init.ladder if init else ())]
-        ladder = ladder or [uncoupled(jax.device_get(state.machine), problem.base)]
-        scorer = Scorer(problem, plan, held_out, ladder[0], rng)
-        kind = Watch if method == "auto" else FinalCheck
-        watch = kind(scorer, problem.first, plan, ladder, settings.exact, rng)
-        outcome = Loop(plan, feed, course, watch, state).run(checkpoints)
+        outcome = stages.run(course, init is None, roaming)
     if outcome.complaint:
         warnings.warn(outcome.complaint, ReliabilityWarning, stacklevel=2)
     # Only machines whose chains were kept in equilibrium make a ladder worth climbing.
-    ladder = ladder + outcome.snapshots if plan.method in ("exact", "weighted") else ladder[:1]
+    ladder = stages.ladder + outcome.snapshots if plan.tracks else stages.ladder[:1]
     model = problem.model(outcome.machine, thinned(ladder))
     model = model.unchecked(history=outcome.history)
     return Run(model, outcome.history, not outcome.complaint, outcome.events)

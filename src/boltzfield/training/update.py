@@ -25,8 +25,18 @@ _MOMENT_RATE = 0.05
 _FEWEST_CLAMPED_SWEEPS = 3
 
 
+# About the noise of a batch's gradient. Without it, a unit that is rarely on takes full steps on
+# next to no evidence, and modes grow where no chain is.
+_GRADIENT_FLOOR = 0.01
+
+
 def adam(rate: Any) -> Any:
-    return optax.adam(rate, b1=0.9, b2=0.99)
+    return optax.adam(rate, b1=0.9, b2=0.99, eps=_GRADIENT_FLOOR)
+
+
+def rmsprop(rate: Any) -> Any:
+    """Adam without momentum, for chains that lag behind the machine and would make it swing."""
+    return optax.rmsprop(rate, 0.99, _GRADIENT_FLOOR, eps_in_sqrt=False, bias_correction=True)
 
 
 class Batch(NamedTuple):
@@ -52,6 +62,11 @@ class Plan(NamedTuple):
     guesses: bool  # whether each row keeps a chain over its outputs
     fixed: Fixed
     optimizer: Callable[[Any], Any]
+
+    @property
+    def tracks(self) -> bool:
+        """Whether every machine on the way is in equilibrium."""
+        return self.method in ("exact", "weighted")
 
 
 class Walkers(NamedTuple):

@@ -15,7 +15,7 @@ from boltzfield.sampling import annealing, exact, scouts
 from boltzfield.sampling.gibbs import sweep_cost
 from boltzfield.sampling.path import Path
 from boltzfield.sampling.prepared import Prepared
-from boltzfield.training.scores import Scorer
+from boltzfield.training.scores import Score, Scorer
 from boltzfield.training.update import Plan
 
 _MOST_EXACT_TERMS, _TERMS_PER_UPDATE, _EXACT_DRAWS = 2**26, 2**18, 1000
@@ -59,8 +59,6 @@ class FinalCheck:
         self.unweighted = first._replace(weights=0 * first.weights)
         self.resumes = first.weights.any()
         self.sums = may_sum and exact.affordable(ladder[0], _MOST_EXACT_TERMS)
-        # Whether every machine on the way is in equilibrium.
-        self.tracks = plan.method in ("exact", "weighted")
 
     @property
     def refresh_interval(self) -> float:
@@ -81,15 +79,30 @@ class FinalCheck:
         base = self.unweighted if any(map(any, self.plan.fixed)) else self.ladder[0]
         log_z = exact.ExactLaw(machine).log_z if self.sums else self._modes(machine).floor
         found = self.scorer.training(machine, log_z)
-        plain = self.scorer.training(
-            base, float(base.visible.cgf(0).sum() + base.hidden.cgf(0).sum())
-        )
+        plain = self._independent(base)
         if found.value > plain.value - 1 - 3 * (found.error + plain.error):
             return None
         return (
             f"training fell out of equilibrium: the log-likelihood is at most {found.value:.1f}, "
             f"where independent units reach {plain.value:.1f}; "
             'use method="auto", or more sweeps and a lower learning rate'
+        )
+
+    def holds_the_data(self, reading: Reading) -> bool:
+        """Whether a machine that plain chains have trained can be settled.
+
+        Where its samples are far likelier than the data, modes have grown unseen, and only exact
+        sums are sure to find them all.
+        """
+        if self.sums or reading.reservoir is None:
+            return self.sums
+        typical = -float(_mean_free_energy(reading.machine, reading.reservoir)) - reading.log_z
+        gained = reading.log_likelihood - self._independent(self.ladder[0]).value
+        return typical - reading.log_likelihood < gained / 2
+
+    def _independent(self, base: Flat) -> Score:
+        return self.scorer.training(
+            base, float(base.visible.cgf(0).sum() + base.hidden.cgf(0).sum())
         )
 
     def _modes(self, machine: Flat) -> scouts.MeanField:
@@ -107,7 +120,7 @@ class Watch(FinalCheck):
             law = exact.ExactLaw(machine)
             draws = law.draw(_EXACT_DRAWS, self.rng) if self.plan.method == "weighted" else None
             reading = Reading(machine, None, draws, law.log_z, 0.0)
-        elif self.tracks:
+        elif self.plan.tracks:
             reading = self._followed(machine, previous, max(work / 3, _LEAST_WORK))
         else:
             reading = self._afresh(machine, max(work / 6, _LEAST_WORK))
@@ -121,7 +134,7 @@ class Watch(FinalCheck):
             (1 - self.plan.conditional_share) * reading.log_z_error,
         )
         # Estimates made afresh scatter, and the luckiest would otherwise always win.
-        merit = (held_out or score).robust - penalty - (0 if self.tracks else 2 * error)
+        merit = (held_out or score).robust - penalty - (0 if self.plan.tracks else 2 * error)
         reading = reading._replace(
             trouble=None,
             log_likelihood=score.value,
@@ -132,7 +145,7 @@ class Watch(FinalCheck):
         first, best = (previous.first_fit, previous.best_fit) if previous else (fit, fit)
         # Plain chains run far from equilibrium while the rate is high, and catch up as it falls.
         # So there, only a machine worse than the first has gone wrong.
-        peak = best if self.tracks else first
+        peak = best if self.plan.tracks else first
         if not fit >= peak - _TOLERATED_LOSS * (peak - first) - 3 * noise - 0.1:
             return reading._replace(trouble="the training rows' likelihood fell")
         return reading._replace(first_fit=first, best_fit=max(best, fit))
@@ -176,3 +189,8 @@ class Watch(FinalCheck):
 def _mean_field(machine: Flat, states: Array, key: Array) -> scouts.MeanField:
     features = machine.visible.features(states.astype(machine.weights.dtype))
     return scouts.mean_field(machine, features, key, rounds=10)
+
+
+@jax.jit
+def _mean_free_energy(machine: Flat, features: Array) -> Array:
+    return machine.free_energy(features, machine.inputs(features)).mean()
