@@ -7,10 +7,10 @@ import jax
 import jaxbm
 import numpy as np
 import torch
-from rbms.bernoulli_bernoulli.classes import BBRBM
 from rbms.classes import RBM
 from rbms.dataset.dataset_class import RBMDataset
-from rbms.potts_bernoulli.classes import PBRBM
+from rbms.map_model import map_model
+from rbms.partition_function.exact import compute_partition_function
 from sklearn.neural_network import BernoulliRBM
 
 import boltzfield as bf
@@ -22,8 +22,14 @@ Job = Callable[[], object]
 DEVICE = "cpu"  # of rbms
 
 
+def rbms_type(rbm: bf.RBM) -> type[RBM] | None:
+    letters = {bf.Binary: "B", bf.Spin: "I", bf.Potts: "P", bf.Gaussian: "G"}
+    pair = "".join(letters.get(type(layer), "?") for layer in (rbm.visible, rbm.hidden))
+    return map_model.get(f"{pair}RBM")
+
+
 def as_rbms(rbm: bf.RBM) -> RBM:
-    kind = PBRBM if isinstance(rbm.visible, bf.Potts) else BBRBM
+    kind = rbms_type(rbm)
     arrays = rbm.weights, rbm.visible.theta, rbm.hidden.theta
     return kind(*(torch.tensor(array, dtype=torch.float32) for array in arrays), device=DEVICE)
 
@@ -38,7 +44,8 @@ def as_sklearn(rbm: bf.RBM) -> BernoulliRBM:
 
 def jaxbm_sweeps(rbm: bf.RBM, start: np.ndarray, sweeps: int) -> Job:
     def chain(key, v, h, *parameters):
-        return jaxbm.RBM_chain(key, v, h, *parameters, None, sweeps, spin=False, in_jit=True)
+        spin = isinstance(rbm.visible, bf.Spin)
+        return jaxbm.RBM_chain(key, v, h, *parameters, None, sweeps, spin=spin, in_jit=True)
 
     run = jax.jit(jax.vmap(chain, in_axes=(0, 0, 0, None, None, None)))
     keys = jax.random.split(jax.random.key(0), len(start))
@@ -63,6 +70,17 @@ def rbms_sweeps(rbm: bf.RBM, start: np.ndarray, sweeps: int) -> Job:
     peer = as_rbms(rbm)
     chains = peer.init_chains(len(start), start_v=torch.tensor(start).float().to(DEVICE))
     return lambda: peer.sample_state(chains, sweeps)["visible"].cpu()
+
+
+def rbms_log_z(rbm: bf.RBM) -> Job:
+    peer, bits = as_rbms(rbm), rbm.hidden.size
+    states = (torch.arange(2**bits)[:, None] >> torch.arange(bits) & 1).float()
+    return lambda: compute_partition_function(peer, states)
+
+
+def rbms_free_energy(rbm: bf.RBM, x: np.ndarray) -> Job:
+    peer, rows = as_rbms(rbm), torch.tensor(x).float()
+    return lambda: peer.compute_energy_visibles(rows)
 
 
 def sklearn_updates(x: np.ndarray, hidden: int, batch: int, updates: int) -> Job:
@@ -122,8 +140,7 @@ class SklearnTraining:
         self.peer.learning_rate = rate
 
     def model(self) -> bf.RBM:
-        peer = self.peer
-        return bf.BinaryRBM(peer.intercept_visible_, peer.intercept_hidden_, peer.components_.T)
+        return bf.from_sklearn(self.peer)
 
 
 def rbms_start(x: np.ndarray, hidden: int) -> bf.RBM:

@@ -1,4 +1,4 @@
-"""Data larger than memory, and grids on a cluster: python benchmarks/scale.py rows FOLDER | workers.
+"""Large data, and grids on a cluster: python benchmarks/scale.py rows FOLDER | workers.
 
 `rows` writes up to 8 GB of random data to FOLDER, and deletes it again.
 """

@@ -43,11 +43,13 @@ def test_shared_chains_follow_the_law_and_learn_as_well(processes, devices):
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="confines a process to one core")
 def test_one_seed_gives_one_result_on_any_number_of_cores():
     program = (
-        "import os, sys, zlib; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:int(sys.argv[1])])\n"
+        "import os, sys, zlib\n"
+        "os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:int(sys.argv[1])])\n"
         "import numpy as np, boltzfield as bf\n"
         "w = np.random.default_rng(0).normal(size=(300, 200)) / 10\n"
         "for kind in (bf.Binary(w[0]), bf.Gaussian(w[0], 9.0)):\n"
-        "    print(zlib.crc32(bf.sample(bf.RBM(bf.Spin(w[:, 0]), kind, w), 333, 20, seed=0).hidden))"
+        "    rbm = bf.RBM(bf.Spin(w[:, 0]), kind, w)\n"
+        "    print(zlib.crc32(bf.sample(rbm, 333, 20, seed=0).hidden))"
     )
     one, many = (subprocess.check_output([sys.executable, "-c", program, n]) for n in ("1", "64"))
     assert one == many

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield import checks
+from boltzfield import checks, devices
 from boltzfield.errors import InputError
 from boltzfield.stream import slices
 
@@ -113,9 +113,12 @@ def random_key(seed: Any) -> Array:
     if isinstance(seed, Array) and jnp.issubdtype(seed.dtype, jax.dtypes.prng_key):
         return seed
     words: Values = checks.generator(seed).integers(2**32, size=2, dtype=np.uint32)
-    # Philox is the faster, but JAX 0.10 cannot share it among devices.
-    kind = "philox4x32" if jax.device_count() == 1 else "threefry2x32"
-    return jax.random.wrap_key_data(words, impl=kind)
+    if not devices.one_cpu():
+        return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+    from boltzfield.kernels.keys import KERNEL_KEYS
+
+    return jax.random.wrap_key_data(words, impl=KERNEL_KEYS)
 
 
 def batch(name: str, values: Any, shape: tuple[int, ...]) -> Values:

@@ -13,6 +13,11 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from boltzfield import checks
 
 
+def one_cpu() -> bool:
+    """Whether the CPU kernels can serve."""
+    return jax.default_backend() == "cpu" and jax.device_count() == 1
+
+
 def spread(tree: Any) -> Any:
     """Under `jit`: each array with its rows shared out."""
     return _placed(tree, PartitionSpec("rows"))

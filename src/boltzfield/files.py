@@ -30,7 +30,7 @@ def check_writable(path: PathLike) -> None:
 
 
 def check_resumable(path: Path, resume: bool) -> bool:
-    """Whether there is work to go on from. What an earlier run left is never overwritten unasked."""
+    """Whether there is work to go on from. An earlier run's is never overwritten unasked."""
     if path.exists() and not resume:
         raise InputError(f"{path} holds an earlier run; resume it, or delete it to start afresh")
     if resume and not path.exists():

@@ -40,7 +40,7 @@ class Stream:
 
 
 def opened(name: str, values: Any) -> Any:
-    """A `Stream` of a large array that is sparse or on disk, and the array itself if it is small."""
+    """A `Stream` of a large array that is sparse or on disk, or a small array as it is."""
     sparse = hasattr(values, "tocsr")
     if not (sparse or isinstance(values, np.memmap) or hasattr(values, "chunks")):
         return values

@@ -28,6 +28,15 @@ def test_uniform_draws():
     assert_follows(pairs[0] * 20 + pairs[1], np.full(400, 1 / 400))
 
 
+def test_keys_give_independent_draws():
+    key = random_key(0)
+    keys = [key, *jax.random.split(key), *(jax.random.fold_in(key, number) for number in (0, 1))]
+    draws = np.array([jax.random.uniform(own, (3, 33_333)).ravel() for own in keys])
+    assert_follows(3 ** np.arange(5) @ (3 * draws).astype(int), np.full(243, 1 / 243))
+    words = np.array([jax.random.bits(own, (3000,)) for own in keys])
+    assert len(np.unique([*words.ravel(), *np.ravel([*map(jax.random.key_data, keys)])])) == 15_010
+
+
 def test_exponential():
     x = np.linspace(-40, 40, 100_001, dtype=np.float32)
     found = njit(lambda x: np.array([draws.exp(value) for value in x]))(x)

@@ -149,7 +149,8 @@ def test_mutation_scan(folder):
 def test_designs_keep_the_held_residues_and_pair_with_them(folder):
     family = bf.proteins.read_alignment("family.fasta")
     run(
-        "sample family.h5 -n 100 --clamp family.fasta --hold 21-22 --temperature 0.5 --sweeps 200 --seed 0 --out new.fa"
+        "sample family.h5 -n 100 --clamp family.fasta --hold 21-22 "
+        "--temperature 0.5 --sweeps 200 --seed 0 --out new.fa"
     )
     designs = bf.proteins.read_alignment("new.fa")
     assert (designs.letters[:, :2] == family.letters[0, :2]).all()

@@ -28,7 +28,7 @@ class RBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RBMEstim
     """Turns each row into the means of the hidden units. The machine is `model_`.
 
     Data within [0, 1] is read as the probabilities of Binary units. `n_iter`, if given, sets
-    `updates` to that many passes over the data, in batches of 10 by default. `verbose` has no effect.
+    `updates` to that many passes over the data, in batches of 10 by default. `verbose` is unused.
     """
 
     def __init__(

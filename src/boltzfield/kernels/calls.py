@@ -16,6 +16,7 @@ from boltzfield.kernels.vectors import TILE
 
 _TARGET = "boltzfield_kernels"
 _GROUP_ROWS = TILE  # enough to pay for loading a tile, and few enough to stay in the cache
+_WORDS_PER_ROW = 1024
 _THREAD_WORK = 1_000_000  # dense multiplications, below which waking a thread costs more
 
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(threads.handler.ctypes), platform="cpu")
@@ -61,20 +62,31 @@ def sweeper(visible: Side, hidden: Side) -> Callable[[Array, Array, Any], list[A
     return sweep
 
 
+def random_words(key: Array, number: Any, stream: int, count: int) -> Array:
+    """Uint32 words from a key's two. Each `number` of each `stream` ≥ 1 has words of its own."""
+    width = min(-(-count // 4) * 4, _WORDS_PER_ROW) or 4
+    counters = jnp.stack([jnp.uint32(number), jnp.uint32(stream)])
+    shapes = [(max(-(-count // width), 1), width)]
+    (out,) = _call(threads.WORDS, 16 * count, shapes, key[None], counters[None], dtype=np.uint32)
+    return out.ravel()[:count]
+
+
 def _tiled(kernel: int, matrix: Array) -> Array:
     rows, columns = matrix.shape if kernel == threads.TILES else matrix.shape[::-1]
     shape = _whole_tiles(columns) // TILE, rows * TILE
     return _call(kernel, 16 * matrix.size, [shape], matrix.astype(np.float32))[0]
 
 
-def _call(kernel: int, work: Any, shapes: list[tuple[int, int]], *arguments: Any) -> Any:
+def _call(
+    kernel: int, work: Any, shapes: list[tuple[int, int]], *arguments: Any, dtype: Any = np.float32
+) -> Any:
     """Run a kernel, with the rows of its results shared out among threads."""
-    rows = shapes[0][0]
-    workers = jnp.clip(jnp.float32(work) // _THREAD_WORK, 1, min(_cores(), rows)).astype(jnp.int32)
+    rows, xp = shapes[0][0], jnp if isinstance(work, Array) else np
+    workers = xp.clip(xp.float32(work) // _THREAD_WORK, 1, min(_cores(), rows)).astype(np.int32)
     groups = workers * -(-rows // (workers * _GROUP_ROWS))
-    plan = jnp.stack([jnp.int32(kernel), groups, workers])[None]
-    results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
-    return jax.ffi.ffi_call(_TARGET, results)(plan, *arguments)
+    plan = xp.stack([np.int32(kernel), groups, workers])[None]
+    results = [jax.ShapeDtypeStruct(shape, dtype) for shape in shapes]
+    return jax.ffi.ffi_call(_TARGET, results, vmap_method="sequential")(plan, *arguments)
 
 
 @functools.cache

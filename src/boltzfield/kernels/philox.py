@@ -28,14 +28,17 @@ def philox(c0: int, c1: int, c2: int, c3: int, k0: int, k1: int) -> tuple[int, i
 @njit(cache=True)
 def fill_uniform(out: np.ndarray, c1: int, c2: int, c3: int, k0: int, k1: int) -> None:
     """Fill float32 `out`, whose length is a multiple of 4, with draws strictly inside (0, 1)."""
+    words = out.view(np.uint32)
+    fill_words(words, c1, c2, c3, k0, k1)
+    for i in range(len(out)):
+        odd = np.float32(np.int32(words[i] >> 8 | 1))
+        words[i] = np.float32(odd * np.float32(2.0**-24)).view(np.uint32)
+
+
+@njit(cache=True)
+def fill_words(out: np.ndarray, c1: int, c2: int, c3: int, k0: int, k1: int) -> None:
+    """Fill uint32 `out`, whose length is a multiple of 4."""
     n = len(out) // 4
     first, second, third, fourth = out[:n], out[n : 2 * n], out[2 * n : 3 * n], out[3 * n :]
     for i in range(n):
-        x0, x1, x2, x3 = philox(i, c1, c2, c3, k0, k1)
-        first[i], second[i], third[i], fourth[i] = _unit(x0), _unit(x1), _unit(x2), _unit(x3)
-
-
-@njit(cache=True, forceinline=True)
-def _unit(word: int) -> np.float32:
-    odd = np.int32(np.uint32(word) >> 8 | 1)
-    return np.float32(odd) * np.float32(2.0**-24)
+        first[i], second[i], third[i], fourth[i] = philox(i, c1, c2, c3, k0, k1)

@@ -8,12 +8,13 @@ from llvmlite import binding
 from numba import cfunc, njit, types
 
 from boltzfield.kernels import xla
+from boltzfield.kernels.philox import fill_words
 from boltzfield.kernels.products import add_product, cut_tile, pick_columns, pick_rows
 from boltzfield.kernels.sweep import Side, sweep_chains
 from boltzfield.kernels.vectors import TILE
 
 # A call's first argument is [kernel, groups of rows, threads].
-TILES, TRANSPOSED_TILES, PRODUCT, TRANSPOSED_PRODUCT, SWEEP = range(5)
+TILES, TRANSPOSED_TILES, PRODUCT, TRANSPOSED_PRODUCT, SWEEP, WORDS = range(6)
 
 # The words of a job. It lives on the heap, since a thread may wake after the call has returned.
 _FRAME, _GROUPS, _CLAIMED, _FINISHED, _HOLDERS = range(5)
@@ -34,6 +35,10 @@ def _run_group(frame: int, group: int) -> None:
         picks = pick_rows(*share) if kernel == PRODUCT else pick_columns(*share)
         out[rows].fill(0)
         add_product(out[rows], picks, xla.argument(frame, 2, np.float32))
+    elif kernel == WORDS:
+        key, (number, stream) = left.view(np.uint32)[0], xla.argument(frame, 2, np.uint32)[0]
+        for row in range(rows.start, rows.stop):
+            fill_words(out[row].view(np.uint32), row, number, stream, key[0], key[1])
     else:
         key, sweeps = xla.argument(frame, 2, np.uint32)[0], xla.argument(frame, 3, np.int32)[0, 0]
         visible = _side(frame, 4, rows, out[rows], np.empty_like(out[rows]))

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from boltzfield import devices
 from boltzfield.boundary import Values, dot
 from boltzfield.layers import Binary, Joined, Potts
 from boltzfield.models.rbm import RBM
@@ -40,8 +41,7 @@ class Flat(NamedTuple):
     @property
     def on_kernels(self) -> bool:
         """Whether the CPU kernels can serve this machine."""
-        one_cpu = jax.default_backend() == "cpu" and jax.device_count() == 1
-        return one_cpu and self.weights.dtype == np.float32
+        return devices.one_cpu() and self.weights.dtype == np.float32
 
     def product(self, features: Array, right: Array, transposed: bool = False) -> Array:
         """features @ right, or features.T @ right, for rows of visible features."""

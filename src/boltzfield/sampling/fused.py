@@ -1,6 +1,6 @@
 """Machines with a discrete visible layer, in the terms of the fused CPU kernel.
 
-It knows 0/1 and one-hot units. A spin is 2b − 1 for a bit b, so a feature is `low + span · bit` in general.
+It knows 0/1 and one-hot units. A spin is 2b − 1 for a bit b, so a feature is `low + span · bit`.
 """
 
 from typing import Any

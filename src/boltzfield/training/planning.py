@@ -106,7 +106,7 @@ def course(
 def roaming(
     problem: Problem, usual: Course, settings: Settings, wishes: Wishes
 ) -> tuple[Course, Course] | None:
-    """A rough and a careful stage in place of the usual one, where the machine is small for its data."""
+    """A rough and a careful stage for the usual one, where the machine is small for its data."""
     machine, rows = problem.first, len(problem.weights)
     discrete = machine.visible.discrete and machine.hidden.discrete
     suits = usual.plan.method == "weighted" and not usual.plan.conditional_share and discrete
