@@ -94,15 +94,17 @@ def mutants(data: Path) -> None:
     print_table(["TEM-1", "Boltzfield", "independent sites"], [["Spearman", own, baseline]])
 
 
-def by_peer(imputer, gaps: pd.DataFrame, words: list[str]) -> pd.DataFrame:
-    """On standardised numbers and one-hot words, which serves these imputers best."""
+def by_peer(imputer, gaps: pd.DataFrame, words: list[str], one_hot: bool) -> pd.DataFrame:
+    """On standardised numbers, and on words that are one-hot or else numbered."""
     numbers, filled = gaps.drop(columns=words), gaps.copy()
-    blocks = [pd.get_dummies(gaps[name], dtype=float).mask(gaps[name].isna()) for name in words]
+    dummies = [pd.get_dummies(gaps[name], dtype=float).mask(gaps[name].isna()) for name in words]
+    blocks = [x.values if one_hot else x.values @ np.c_[: x.shape[1]] for x in dummies]
     found = imputer.fit_transform(np.hstack([(numbers - numbers.mean()) / numbers.std(), *blocks]))
     first, *others = np.split(found, np.cumsum([x.shape[1] for x in (numbers, *blocks)])[:-1], 1)
     filled[list(numbers)] = first * numbers.std().to_numpy() + numbers.mean().to_numpy()
-    for name, block, chances in zip(words, blocks, others, strict=True):
-        filled[name] = block.columns[chances.argmax(1)]
+    for name, own, values in zip(words, dummies, others, strict=True):
+        nearness = values if one_hot else -abs(values - np.arange(own.shape[1]))
+        filled[name] = own.columns[nearness.argmax(1)]
     return filled
 
 
@@ -113,9 +115,8 @@ def imputation_errors(table: pd.DataFrame, seed: int, **options) -> np.ndarray:
     numbers = table.drop(columns=words)
     results = [bf.impute(bf.train(gaps, seed=seed, **options).model, gaps, seed)]
     with warnings.catch_warnings(action="ignore"):
-        results += [
-            by_peer(peer, gaps, words) for peer in (IterativeImputer(random_state=0), KNNImputer())
-        ]
+        peers = IterativeImputer(random_state=0), KNNImputer()
+        results += [by_peer(peer, gaps, words, coding) for peer in peers for coding in (0, 1)]
 
     def errors(filled):
         wrong = (filled[words] != table[words]).to_numpy()[hidden[words]]
@@ -145,7 +146,9 @@ def tables(data: Path) -> None:
     given = {name: read(data / "tables" / f"{name}.csv").values for name in TABLES}
     rows = []
     for name, table in given.items():
-        wrong, misses = np.mean([imputation_errors(table, seed) for seed in SEEDS], axis=0).T
+        own, *peers = np.mean([imputation_errors(table, seed) for seed in SEEDS], axis=0)
+        # Each peer counts with the better of its two codings.
+        wrong, misses = np.transpose([own, *np.minimum(peers[::2], peers[1::2])])
         rows.append([f"{name}, wrong categories", *(f"{share:.1%}" for share in wrong)])
         if np.isfinite(misses).all():
             rows.append([f"{name}, error of numbers", *(f"{miss:.3f}" for miss in misses)])

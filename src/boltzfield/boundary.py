@@ -22,6 +22,9 @@ Values = Any
 # The metadata of a field that JAX transformations carry along untouched.
 STATIC = {"static": True}
 
+# XLA would use only half of an AVX-512 register.
+_COMPILER_OPTIONS: Any = {"xla_cpu_prefer_vector_width": 512}
+
 _CHUNK_ELEMENTS = 2**20
 _FEWEST_ROWS = 16
 
@@ -69,6 +72,18 @@ _fields: Callable[..., tuple[tuple[str, ...], tuple[str, ...]]] = functools.cach
 
 def traced(*trees: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def compiled(function: Callable[..., Any], static_argnums: Any = ()) -> Callable[..., Any]:
+    """`jax.jit` with our options, which only the outermost compiled function may carry."""
+    inner = jax.jit(function, static_argnums=static_argnums)
+    outer = jax.jit(function, static_argnums=static_argnums, compiler_options=_COMPILER_OPTIONS)
+
+    @functools.wraps(function)
+    def run(*arguments: Any, **named: Any) -> Any:
+        return (inner if traced(arguments, named) else outer)(*arguments, **named)
+
+    return run
 
 
 def parameter(name: str, value: Any) -> Values:
@@ -198,4 +213,4 @@ def map_rows(
     return jax.tree.unflatten(structure, results or [])
 
 
-_compiled = functools.cache(jax.jit)
+_compiled = functools.cache(compiled)

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from boltzfield import boundary, checks, devices
+from boltzfield.boundary import compiled
 from boltzfield.errors import InputError
 from boltzfield.inference.conditional import Conditional, conditional
 from boltzfield.inference.partition import METHODS, Estimate, estimate_log_z
@@ -108,7 +109,7 @@ def log_pseudolikelihood(model: Model, x: Any, y: Any = None) -> Estimate:
     return Estimate(float(per_row.mean(dtype=float)), 0.0, "exact", True, per_row=per_row)
 
 
-@jax.jit
+@compiled
 def _pseudolikelihood(machine: Flat, states: Array) -> Array:
     features = machine.visible.features(states)
     inputs = machine.inputs(features)[:, None, None]

@@ -10,7 +10,7 @@ from jax import Array
 from scipy.special import softmax
 
 from boltzfield import boundary, checks, devices
-from boltzfield.boundary import random_key
+from boltzfield.boundary import compiled, random_key
 from boltzfield.errors import InputError
 from boltzfield.models import Model, rows
 from boltzfield.models.flat import Flat
@@ -158,12 +158,12 @@ def _heavy(starts: np.ndarray, bounds: np.ndarray, machine: Flat, rng: np.random
     return rng.choice(starts, len(starts), p=softmax(bounds / roughness))
 
 
-@jax.jit
+@compiled
 def _settled(path: Path, visible: Array, key: Array) -> Array:
     return path.at(1).swept(visible, key, scouts.SETTLING_SWEEPS).visible
 
 
-@jax.jit
+@compiled
 def _from_data(machine: Flat, states: Array, filling: Array, key: Array) -> Array:
     """Chains that left the data's rows a while ago."""
     start = clamped(filling, clamp_features(machine, states))

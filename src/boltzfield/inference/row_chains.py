@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from boltzfield.boundary import dot
+from boltzfield.boundary import compiled, dot
 from boltzfield.inference.row_sums import observed
 from boltzfield.layers import Joined
 from boltzfield.models.flat import Flat
@@ -21,7 +21,7 @@ _SWEEPS_PER_MEASUREMENT = 2
 _TRUSTED_JITTER = 0.25
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(compiled, static_argnums=0)
 def by_sampling(
     wanted: int, given: tuple[Flat, Flat, Joined, int], states: Array, key: Array
 ) -> tuple[Array, Array, Array, Array]:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield.boundary import dot
+from boltzfield.boundary import compiled, dot
 from boltzfield.models.enumeration import all_features, site_sizes
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.gibbs import clamp_features
@@ -70,7 +70,7 @@ def _summed(log_weights: Array, means: Array, energy: Array) -> tuple[Array, Arr
     return dot(jax.nn.softmax(log_weights), means), jax.nn.logsumexp(log_weights, 1) - energy
 
 
-@jax.jit
+@compiled
 def _over_gaps(given: Any, states: Array) -> tuple[Array, Array]:
     machine, (log_weights, own_inputs, features) = given
     inputs, energy = observed(machine, states)
@@ -78,7 +78,7 @@ def _over_gaps(given: Any, states: Array) -> tuple[Array, Array]:
     return _summed(log_weights + cgf, features, energy)
 
 
-@jax.jit
+@compiled
 def _over_hidden(given: Any, states: Array) -> tuple[Array, Array]:
     machine, (hidden, log_weights, cgf, means) = given
     inputs, energy = observed(machine, states)

@@ -11,6 +11,9 @@ from numba import njit
 
 from boltzfield.kernels.vectors import TILE, add_rows, differing, lowest_bit
 
+# Where many rows are picked, it pays to go through a tile in bands that fit the innermost cache.
+_DENSE_SHARE, _BAND_ROWS = 0.15, 120
+
 
 class Picks(NamedTuple):
     """For each row of the left factor: how many entries count, where they are, and their values."""
@@ -44,10 +47,21 @@ def pick_changes(picks: Picks, which: int, new: np.ndarray, old: np.ndarray) -> 
 
 @njit(cache=True)
 def add_product(totals: np.ndarray, picks: Picks, tiles: np.ndarray) -> None:
+    height, count = tiles.shape[1] // TILE, len(picks.counts)
+    dense = picks.counts.sum() > _DENSE_SHARE * height * count
+    bands = -(-height // _BAND_ROWS) if dense else 1
+    cuts = np.zeros((bands + 1, count), np.int64)
+    cuts[bands] = picks.counts
+    for band in range(1, bands):
+        for which in range(count):
+            rows = picks.rows[which, : picks.counts[which]]
+            cuts[band, which] = np.searchsorted(rows, band * height // bands)
     for column, tile in enumerate(tiles):
-        for which, count in enumerate(picks.counts):
-            total = totals[which, column * TILE :]
-            add_rows(total, tile, picks.rows[which, :count], picks.factors[which, :count])
+        for band in range(bands):
+            for which in range(count):
+                own = slice(cuts[band, which], cuts[band + 1, which])
+                rows, factors = picks.rows[which, own], picks.factors[which, own]
+                add_rows(totals[which, column * TILE :], tile, rows, factors)
 
 
 @njit(cache=True)

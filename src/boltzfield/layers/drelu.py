@@ -82,10 +82,10 @@ class TwoSided(Units):
 
 @jax.custom_jvp
 def _log_sum(a: Array, b: Array) -> Array:
-    return jnp.logaddexp(a, b)
+    return jnp.maximum(a, b) + jnp.log(1 + jnp.exp(-jnp.abs(a - b)))
 
 
-# The rule of `logaddexp` subtracts its rounded result, which ruins the weights at large fields.
+# `logaddexp` is slower, and its rule subtracts a rounded result, which fails at large fields.
 _log_sum.defjvps(lambda da, _, a, b: da * sigmoid(a - b), lambda db, _, a, b: db * sigmoid(b - a))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from scipy.special import logsumexp, softmax
 
-from boltzfield.boundary import Values, random_key
+from boltzfield.boundary import Values, compiled, random_key
 from boltzfield.progress import progress
 from boltzfield.sampling.gibbs import sweep_cost
 from boltzfield.sampling.path import Path
@@ -28,7 +28,7 @@ class Leg(NamedTuple):
     jitter: Array  # the variance that each log weight would have if chains forgot at once
 
 
-@jax.jit
+@compiled
 def anneal(path: Path, visible: Array, key: Array, start: Any, end: Any, steps: Any) -> Leg:
     """Carry chains from t = `start` to t = `end` in equal steps."""
 
@@ -160,5 +160,5 @@ def evened(edges: np.ndarray, lengths: np.ndarray, count: int) -> np.ndarray:
     return np.interp(np.linspace(0, distance[-1], count + 1), distance, edges)
 
 
-first_draws = jax.jit(Path.first_draws, static_argnums=1)
-first_log_z = jax.jit(Path.first_log_z)
+first_draws = compiled(Path.first_draws, static_argnums=1)
+first_log_z = compiled(Path.first_log_z)

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from boltzfield import boundary
-from boltzfield.boundary import dot, random_key
+from boltzfield.boundary import compiled, dot, random_key
 from boltzfield.errors import InputError
 from boltzfield.models.flat import Flat
 from boltzfield.progress import progress
@@ -204,17 +204,17 @@ class Navigator:
         return boundary.map_rows(_states, self.machine, features, width=features.shape[1])
 
 
-_wild_starts = jax.jit(scouts.wild_starts, static_argnums=1)
-_clamping = jax.jit(Path.clamping, static_argnums=3)
-_end = jax.jit(functools.partial(Path.at, t=1))
+_wild_starts = compiled(scouts.wild_starts, static_argnums=1)
+_clamping = compiled(Path.clamping, static_argnums=3)
+_end = compiled(functools.partial(Path.at, t=1))
 
 
-@jax.jit
+@compiled
 def _states(machine: Flat, features: Array) -> Array:
     return machine.visible.states(features)
 
 
-@jax.jit
+@compiled
 def _gibbs_records(
     stage: Stage, visible: Array, probes: Array, key: Array, stride: int
 ) -> tuple[Array, Array]:

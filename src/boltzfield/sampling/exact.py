@@ -8,6 +8,7 @@ from jax import Array
 from scipy.special import logsumexp, softmax
 
 from boltzfield import boundary
+from boltzfield.boundary import compiled
 from boltzfield.layers import Gaussian
 from boltzfield.models import enumeration
 from boltzfield.models.flat import Flat
@@ -81,16 +82,16 @@ def _all_gaussian(machine: Flat) -> bool:
     return all(isinstance(part, Gaussian) for part in machine.visible.parts + machine.hidden.parts)
 
 
-@jax.jit
+@compiled
 def _log_block_weights(given: tuple[Flat, Array], outer: Array) -> Array:
     return enumeration.log_weights(given[0], outer, given[1])
 
 
-@jax.jit
+@compiled
 def _log_block_sums(given: tuple[Flat, Array], outer: Array) -> Array:
     return jax.nn.logsumexp(_log_block_weights(given, outer), axis=1)
 
 
-@jax.jit
+@compiled
 def _draw_visible(machine: Flat, hidden: Array, key: Array) -> Array:
     return machine.visible.draw(key, boundary.dot(hidden, machine.weights.T))

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from boltzfield import boundary, checks, devices
+from boltzfield.boundary import compiled
 from boltzfield.data.alignment import Alignment
 from boltzfield.errors import InputError, ReliabilityWarning
 from boltzfield.layers import Joined, Layer, Potts
@@ -184,7 +185,7 @@ def _run(
     return visible, hidden
 
 
-@functools.partial(jax.jit, static_argnums=2)
+@functools.partial(compiled, static_argnums=2)
 def _begin(
     machine: Flat, base: Joined, count: int, start: Array | None, clamp: Array | None, key: Array
 ) -> tuple[Chains, Array | None, Array]:
@@ -194,7 +195,7 @@ def _begin(
     return Stage(machine, clamp).start(clamped(drawn, start), hidden_key), clamp, key
 
 
-@jax.jit
+@compiled
 def _continue(
     machine: Flat, hidden: Array, clamp: Array | None, key: Array, sweeps: int
 ) -> tuple[Chains, Array]:
@@ -202,6 +203,6 @@ def _continue(
     return advance(machine, hidden, own_key, sweeps, clamp), key
 
 
-@jax.jit
+@compiled
 def _end(machine: Flat, chains: Chains) -> tuple[Array, Array]:
     return machine.visible.states(chains.visible), machine.hidden.states(chains.hidden)

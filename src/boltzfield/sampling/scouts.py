@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield.boundary import Values, dot
+from boltzfield.boundary import Values, compiled, dot
 from boltzfield.layers import Joined
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.path import Stage
@@ -49,7 +49,7 @@ class MeanField(NamedTuple):
         return float(np.max(self.bounds))
 
 
-@jax.jit
+@compiled
 def mean_field(machine: Flat, known: Array, key: Array, rounds: int = _ROUNDS) -> MeanField:
     """Where mean field leads from `known` rows of features, and from as many wild starts."""
 
@@ -63,7 +63,7 @@ def mean_field(machine: Flat, known: Array, key: Array, rounds: int = _ROUNDS) -
     return MeanField(inputs, means, own + machine.hidden.cgf(dot(means, machine.weights)).sum(-1))
 
 
-@functools.partial(jax.jit, static_argnums=2)
+@functools.partial(compiled, static_argnums=2)
 def settled_starts(machine: Flat, base: Joined, count: int, key: Array) -> Array:
     """Where short chains end. They leave in turn from draws of `base` and from wild starts."""
     base_key, wild_key, key = jax.random.split(key, 3)

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield.boundary import random_key
+from boltzfield.boundary import compiled, random_key
 from boltzfield.sampling import annealing
 from boltzfield.sampling.annealing import Schedule
 from boltzfield.sampling.path import Path
@@ -34,7 +34,7 @@ class Ladders(NamedTuple):
     rounds: Array
 
 
-@jax.jit
+@compiled
 def exchange(path: Path, ladders: Ladders, key: Array, rounds: Any) -> Ladders:
     rungs = jnp.arange(len(ladders.places))
 

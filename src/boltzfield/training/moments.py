@@ -23,11 +23,14 @@ def feature_moments(layer: Joined, states: Any, weights: np.ndarray) -> np.ndarr
     return np.stack([mean, np.zeros_like(mean) if layer.discrete else averaged(centres)[0], total])
 
 
-def sites_with_gaps(states: Any) -> np.ndarray:
-    gaps = np.zeros(states.shape[1], bool)
-    for _, chunk in chunks(states) if states.dtype.kind == "f" else ():
-        gaps |= np.isnan(chunk).any(axis=0)
-    return gaps
+def gaps_in(states: Any, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Whether each site has a gap in any row, and the share of the rows that have one."""
+    sites, share = np.zeros(states.shape[1], bool), 0.0
+    for rows, chunk in chunks(states) if states.dtype.kind == "f" else ():
+        if (gaps := np.isnan(chunk)).any():
+            sites |= gaps.any(axis=0)
+            share += weights[rows][gaps.any(axis=1)].sum()
+    return sites, share / weights.sum()
 
 
 def _sums(part: Units, block: np.ndarray, weights: np.ndarray, centre: Any) -> np.ndarray:

@@ -69,7 +69,8 @@ def plan(problem: Problem, settings: Settings, method: str, supervised: bool) ->
     )
     optimizer = settings.optimizer or (rmsprop if method in ("pcd", "cd") else adam)
     guesses = bool(method != "cd" and share and not enumerable)
-    return Plan(objective, share, method, complete, guesses, problem.fixed, optimizer)
+    room = next(x for x in (1 / 8, 1 / 4, 1 / 2, 1) if x >= min(2 * problem.incomplete_share, 1))
+    return Plan(objective, share, method, complete, room, guesses, problem.fixed, optimizer)
 
 
 def course(

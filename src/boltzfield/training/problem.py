@@ -15,7 +15,7 @@ from boltzfield.models.independent import Moments, matched, smoothed
 from boltzfield.training import start
 from boltzfield.training.fixed import Fixed
 from boltzfield.training.layout import Side
-from boltzfield.training.moments import feature_moments, sites_with_gaps
+from boltzfield.training.moments import feature_moments, gaps_in
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Problem:
     hidden: Layer
     weights: np.ndarray  # of the rows
     gaps: np.ndarray  # whether any row leaves each site unobserved
+    incomplete_share: float  # of the rows, at most
     fixed: Fixed
     given: Flat
     frame: Frame
@@ -66,8 +67,9 @@ class Problem:
         first = frame.machine(given)
         first = first if init else start.independent(first, moments, fixed)
         base = matched(visible, moments)
-        gaps = np.concatenate([sites_with_gaps(side.states) for side in sides])
-        return cls(sides, hidden, weights, gaps, fixed, given, frame, moments, base, first)
+        sites, shares = zip(*(gaps_in(side.states, weights) for side in sides), strict=True)
+        gaps = np.concatenate(sites), min(sum(shares), 1)
+        return cls(sides, hidden, weights, *gaps, fixed, given, frame, moments, base, first)
 
     def states(self, rows: slice | np.ndarray) -> np.ndarray:
         """Some rows over all visible sites, in the frame, with NaN where they are unobserved."""

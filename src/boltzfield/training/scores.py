@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from jax import Array
 
+from boltzfield.boundary import compiled
 from boltzfield.inference.conditional import conditional
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.prepared import Prepared
@@ -75,7 +75,7 @@ class Scorer:
         return Score(float(weights @ values), float(error), float(weights @ capped))
 
 
-@jax.jit
+@compiled
 def _penalty(penalty: Penalty, machine: Flat, states: Array) -> Array:
     features = machine.visible.features(states.astype(machine.weights.dtype))
     return penalty.of(machine, machine.inputs(features))

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from boltzfield.boundary import compiled
 from boltzfield.layers import Binary, Joined, Units
 from boltzfield.layers.base import role
 from boltzfield.models.flat import Flat
@@ -52,7 +53,7 @@ def _mostly_off(part: Units) -> Units:
     return part.matching(np.full(part.shape, min(2 / part.size**0.5, 0.5)), part.theta)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.partial(compiled, static_argnums=(0, 1))
 def first_state(
     plan: Plan, fresh: bool, machine: Flat, moments: Moments, rows: Array, key: Array
 ) -> State:

@@ -1,6 +1,7 @@
 """One update of a training, as a pure function."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import optax
 from jax import Array
 
 from boltzfield import devices
-from boltzfield.boundary import Values
+from boltzfield.boundary import Values, compiled
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.annealing import systematic
 from boltzfield.sampling.gibbs import advance, start_chains
@@ -59,6 +60,7 @@ class Plan(NamedTuple):
     conditional_share: float
     method: str  # of the free phase: "cd", "pcd", "weighted" or "exact"
     complete_parts: int  # leading visible parts that every row observes
+    open_share: float  # of a batch: room for its rows with gaps
     guesses: bool  # whether each row keeps a chain over its outputs
     fixed: Fixed
     optimizer: Callable[[Any], Any]
@@ -96,7 +98,7 @@ def update(
     if batch.unobserved is None:
         data = Phase(features, machine.inputs(features), 1.0)
     else:
-        data = _redrawn(plan.complete_parts, machine, features, batch.unobserved, data_key, sweeps)
+        data = _completed(plan, machine, features, batch.unobserved, data_key, sweeps)
         batch = batch._replace(
             states=machine.visible.states(data.features).astype(batch.states.dtype)
         )
@@ -123,7 +125,7 @@ def update(
     return State(moved, optimizer, coordinates, chains), batch
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(compiled, static_argnums=0)
 def run_updates(
     plan: Plan, state: State, batches: Batch, key: Array, rates: Array, count: int, sweeps: int
 ) -> tuple[State, Batch, Array]:
@@ -144,7 +146,7 @@ def run_updates(
     return devices.gathered((state, chains, finite))
 
 
-@jax.jit
+@compiled
 def walkers_at(machine: Flat, visible: Array, key: Array) -> Walkers:
     chains = start_chains(machine, visible, key)
     energies = machine.free_energy(visible, chains.inputs)
@@ -174,6 +176,18 @@ def _free_phase(
     energies = machine.free_energy(chains.visible, chains.inputs)
     phase = Phase(chains.visible, chains.inputs, count * jax.nn.softmax(log_weights))
     return phase, Walkers(walkers.hidden, chains.visible, energies, log_weights)
+
+
+def _completed(
+    plan: Plan, machine: Flat, features: Array, gaps: Array, key: Array, sweeps: Array
+) -> Phase:
+    """The data with its gaps drawn anew. A row that finds no room keeps its last draw."""
+    if plan.open_share == 1:
+        return _redrawn(plan.complete_parts, machine, features, gaps, key, sweeps)
+    rows = jnp.argsort(~gaps.any(axis=1))[: math.ceil(plan.open_share * len(gaps))]
+    drawn = _redrawn(plan.complete_parts, machine, features[rows], gaps[rows], key, sweeps)
+    features = features.at[rows].set(drawn.features)
+    return Phase(features, machine.inputs(features), 1.0)
 
 
 def _given_inputs(

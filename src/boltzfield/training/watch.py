@@ -3,11 +3,10 @@
 import math
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jax import Array
 
-from boltzfield.boundary import precision, random_key
+from boltzfield.boundary import compiled, precision, random_key
 from boltzfield.inference.partition import annealed_log_z
 from boltzfield.models.enumeration import terms
 from boltzfield.models.flat import Flat
@@ -185,12 +184,12 @@ class Watch(FinalCheck):
         return Reading(machine, None, None, log_z, found.error)
 
 
-@jax.jit
+@compiled
 def _mean_field(machine: Flat, states: Array, key: Array) -> scouts.MeanField:
     features = machine.visible.features(states.astype(machine.weights.dtype))
     return scouts.mean_field(machine, features, key, rounds=10)
 
 
-@jax.jit
+@compiled
 def _mean_free_energy(machine: Flat, features: Array) -> Array:
     return machine.free_energy(features, machine.inputs(features)).mean()
