@@ -62,7 +62,7 @@ def test_impute_keeps_the_files_columns(folder):
     gaps.loc[::2, "a"] = gaps.loc[1::2, "line"] = np.nan
     gaps.to_csv("gaps.csv", index=False)
     run("impute table.h5 gaps.csv --out filled.csv")
-    pd.testing.assert_frame_equal(pd.read_csv("filled.csv"), table.reset_index(drop=True))
+    assert pd.read_csv("filled.csv").to_dict("list") == table.to_dict("list")
 
 
 def test_sample_with_a_clamp(folder):

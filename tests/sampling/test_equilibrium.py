@@ -57,8 +57,11 @@ def test_gibbs_says_when_it_has_not_mixed():
 
 def test_hurried_annealing_says_that_it_has_not_mixed(monkeypatch):
     monkeypatch.setattr(equilibrium, "_WORK", 1)
+    glass = bf.SpinRBM(
+        np.zeros(200), np.zeros(200), np.random.default_rng(0).normal(size=(200, 200))
+    )
     with pytest.warns(bf.ReliabilityWarning, match="not mixed"):
-        assert not bf.sample(two_modes(2000, beta=5)[0], 100, seed=0).mixed
+        assert not bf.sample(glass, 100, seed=0).mixed
 
 
 def test_each_row_of_a_clamp_gets_its_own_weights():

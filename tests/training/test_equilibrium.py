@@ -1,6 +1,7 @@
 """The default training, which watches itself."""
 
 import numpy as np
+import optax
 import pytest
 
 import boltzfield as bf
@@ -59,8 +60,9 @@ def test_the_trajectory_travels_with_the_model_and_gives_the_clusters_shares(run
     np.testing.assert_allclose(np.bincount(nearest, minlength=4) / 2000, SHARES, atol=0.04)
 
 
-@pytest.mark.parametrize("settings", [SAMPLED, bf.Settings()])
-def test_a_forced_collapse_is_reported(settings):
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_forced_collapse_is_reported(exact):
+    settings = bf.Settings(exact=exact, optimizer=optax.adam)
     x, options = clustered(4000, seed=1)[0], {"updates": 500, "sweeps": 1, "learning_rate": 0.3}
     with pytest.warns(bf.ReliabilityWarning, match="out of equilibrium"):
         forced = bf.train(x, hidden=12, seed=0, method="pcd", settings=settings, **options)

@@ -38,7 +38,8 @@ def test_conditional_gradient_and_penalties(hidden):
         log_conditional = (by_input - logsumexp(by_input, axis=1, keepdims=True)).ravel()[rows]
         law = (exact.joint[rows] / exact.joint[rows].sum(1, keepdims=True)).mean(0)
         h = exact.hidden.features
-        w = machine.weights * (1 if hidden is bf.Binary else np.sqrt(law @ h**2 - (law @ h) ** 2))
+        w = np.vstack([machine.weights[:3], machine.weights[3:] - machine.weights[3:].mean(0)])
+        w = w * (1 if hidden is bf.Binary else np.sqrt(law @ h**2 - (law @ h) ** 2))
         penalty = (
             0.1 * abs(w).sum() + 0.2 / 2 * (w**2).sum() + 0.3 / 12 * (abs(w).sum(0) ** 2).sum()
         )

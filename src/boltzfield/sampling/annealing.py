@@ -13,6 +13,7 @@ from scipy.special import logsumexp, softmax
 from boltzfield.boundary import Values, compiled, random_key
 from boltzfield.progress import progress
 from boltzfield.sampling.gibbs import sweep_cost
+from boltzfield.sampling.leaps import leaped, leaps_pay
 from boltzfield.sampling.path import Path
 
 SWEEPS_PER_STEP = 4
@@ -35,10 +36,12 @@ def anneal(path: Path, visible: Array, key: Array, start: Any, end: Any, steps: 
     def step(index: Array, carried: tuple[Leg, Array, Array]) -> tuple[Leg, Array, Array]:
         leg, energies, last_gain = carried
         stage = path.at(start + (end - start) * (index + 1) / steps)
-        start_key, sweep_key = jax.random.split(jax.random.fold_in(key, index))
+        start_key, leap_key, sweep_key = jax.random.split(jax.random.fold_in(key, index), 3)
         chains = stage.start(leg.visible, start_key)
         gain = energies - stage.free_energy(chains.visible, chains.inputs)
-        chains = stage.advance(chains.hidden, sweep_key, SWEEPS_PER_STEP)
+        free = stage.clamp is None
+        hidden = leaped(stage.machine, chains.hidden, leap_key) if free else chains.hidden
+        chains = stage.advance(hidden, sweep_key, SWEEPS_PER_STEP)
         jitter = leg.jitter + (index > 0) * (gain - last_gain) ** 2 / 2
         leg = Leg(chains.visible, leg.log_weights + gain, jitter)
         return leg, stage.free_energy(chains.visible, chains.inputs), gain
@@ -136,7 +139,8 @@ def follow_closely(
     Each round moves the edges so that all legs add alike to it. The last round may take `work`.
     """
     end = path.end
-    affordable = work / (len(visible) * _STEP_COST * sweep_cost(end))
+    step_cost = (_STEP_COST + SWEEPS_PER_STEP * leaps_pay(end)) * sweep_cost(end)
+    affordable = work / (len(visible) * step_cost)
     useful = _STEPS_PER_UNIT * (end.visible.sites + end.hidden.sites + _SPARE_UNITS)
     most = max(int(min(affordable, useful) / legs), 1)
     schedule, path = Schedule(np.linspace(0, 1, legs + 1), min(2, most)), jax.device_put(path)

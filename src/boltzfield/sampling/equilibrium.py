@@ -22,10 +22,10 @@ from boltzfield.sampling.prepared import Prepared
 METHODS = ("auto", "exact", "gibbs", "annealing", "tempering")
 
 # What a method may spend on reaching equilibrium, in the units of `sweep_cost`: tens of seconds.
-_WORK = 2**41
+_WORK = 2**42
 _PILOT_CHAINS, _COPIES = 128, 4
 _LONGEST_GIBBS, _LONGEST_TEMPERING = 4096, 4096
-_ANNEALED_COPIES = 32
+_ANNEALED_COPIES, _DRIFT_CHAINS = 32, 2048
 _POPULATION_FEATURES = 2**24
 
 
@@ -84,7 +84,7 @@ class Navigator:
         if self.clamp is not None:
             stage = _end(self._path(self.rng.choice(self.clamp, laws), _PILOT_CHAINS // laws))
         visible = _wild_starts(self.machine, _PILOT_CHAINS, random_key(self.rng))
-        probes = mixing.probes(self.machine.weights, self.rng)
+        probes = self._probes
 
         def record(stride: int) -> Array:
             nonlocal visible
@@ -108,7 +108,7 @@ class Navigator:
         if only_if_mixed and rounds < len(places) * (8 + draws):
             return Route("tempering", None, 0, mixed=False)
         ladders = tempering.started(path, places, _PILOT_CHAINS, rng)
-        probes = mixing.probes(self.machine.weights, rng)
+        probes = self._probes
 
         def top_after(count: int) -> np.ndarray:
             nonlocal ladders
@@ -164,6 +164,7 @@ class Navigator:
         start = np.concatenate(states)
         start = self.rng.permutation(start) if self.one_law else start
         mixed = bool(np.mean(sizes) > 0.25) and not self._missed_a_mode(path, population)
+        mixed = mixed and not (self.one_law and self._drifts(population))
         # Copies of one chain part again over the last sweeps.
         sweeps = int(np.clip(_WORK / 16 / (self.n * self.cost), 10, 200))
         return Route("annealing", start[: self.n], sweeps, mixed)
@@ -178,6 +179,22 @@ class Navigator:
         spread = np.maximum(own.std(0), theirs.std(0)) + 1e-5 * (1 + abs(own).mean(0))
         error = spread * math.sqrt(2 / len(own) + 1 / other.effective_size)
         return bool((abs(own.mean(0) - theirs.mean(0)) < 4 * error).all())
+
+    def _drifts(self, population: annealing.Population) -> bool:
+        """Plain sweeps leave true samples as they are, but fill up a mode that has too few."""
+        count = min(len(population.log_weights), _DRIFT_CHAINS)
+        start, probes = population.resampled(self.rng, count), self._probes
+        sweeps = np.clip(_WORK / 8 / (count * self.cost), 1, 2 * len(start[0]))
+        stage = Stage(self.machine) if self.clamp is None else _end(self._path(self.clamp, 1))
+        stride, key = math.ceil(sweeps / mixing.RECORDS), random_key(self.rng)
+        end = np.asarray(_gibbs_records(stage, start, probes, key, stride)[0])
+        moves = (end - start) @ probes
+        error = moves.std(0) * math.sqrt(1 / count + 1 / population.effective_size)
+        return bool((abs(moves.mean(0)) > 4 * error).any())
+
+    @functools.cached_property
+    def _probes(self) -> np.ndarray:
+        return mixing.probes(self.machine.weights, self.rng)
 
     def _missed_a_mode(self, path: Path, population: annealing.Population) -> bool:
         if self.clamp is not None:

@@ -1,7 +1,7 @@
 """A user's model, made ready for sampling."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -20,7 +20,7 @@ from boltzfield.sampling.path import Path
 from boltzfield.sampling.scouts import MeanField
 
 _HIGHEST_POWER = 100
-_TRIAL_CHAINS, _TRIAL_SCHEDULE = 256, annealing.Schedule(np.linspace(0, 1, 5), 32)
+_TRIAL_CHAINS, _TRIAL_LEGS, _TRIAL_STEPS = 256, 16, (2, 8)
 
 
 @dataclass(frozen=True)
@@ -64,25 +64,41 @@ class Prepared:
         """Along the training's trajectory, straight from the base, or from any `modes`.
 
         A path that loses a mode or outruns its chains puts ln Z too low, so a trial of each tells.
+        It may do so with quite even weights, so the trajectory yields only to a proven gain.
         """
-        paths = [Path.through([*self.ladder, self.machine], dtype)] if len(self.ladder) > 1 else []
-        paths.append(self.straight_path(dtype))
-        if len(paths) == 1 and modes is None:
-            return paths[0]
-        trials = [(_proven_log_z(path, rng), path) for path in paths]
+        straight = self.straight_path(dtype)
+        # Modes form early. Later on their shares swing to and fro, which only wears the weights.
+        lengths = sorted({len(self.ladder), -(-len(self.ladder) // 3)} - {0, 1})
+        if not lengths and modes is None:
+            return straight
+        trajectories = [Path.through([*self.ladder[:n], self.machine], dtype) for n in lengths]
+        trials = [_Trial.of(path, rng) for path in (*trajectories, straight)]
         if modes is not None:
             modes = distinct_modes(self.machine, modes)
-            if len(modes.bounds) > 1 or all(log_z < modes.floor - 1 for log_z, _ in trials):
-                path = path_from_modes(self.machine, modes, dtype)
-                trials.append((_proven_log_z(path, rng), path))
-        return max(trials, key=lambda trial: trial[0])[1]
+            if len(modes.bounds) > 1 or all(trial.proven < modes.floor - 1 for trial in trials):
+                trials.append(_Trial.of(path_from_modes(self.machine, modes, dtype), rng))
+        best = max(trials, key=lambda trial: trial.proven)
+        usual = max(trials[: len(lengths)], key=lambda trial: trial.proven, default=best)
+        return best.path if best.proven > usual.log_z + usual.error else usual.path
 
     def straight_path(self, dtype: Any) -> Path:
         return Path.through([uncoupled(self.machine, self.base), self.machine], dtype)
 
 
-def _proven_log_z(path: Path, rng: np.random.Generator) -> float:
-    path = jax.device_put(path)
-    start = annealing.first_draws(path, _TRIAL_CHAINS, random_key(rng))
-    trial = annealing.follow(path, start, _TRIAL_SCHEDULE, rng)
-    return float(annealing.first_log_z(path)) + trial.log_ratio - 3 * trial.error
+class _Trial(NamedTuple):
+    path: Path
+    log_z: float
+    error: float
+
+    @classmethod
+    def of(cls, path: Path, rng: np.random.Generator) -> Self:
+        placed, edges = jax.device_put(path), np.linspace(0, 1, _TRIAL_LEGS + 1)
+        start = annealing.first_draws(placed, _TRIAL_CHAINS, random_key(rng))
+        for steps in _TRIAL_STEPS:
+            run = annealing.follow(placed, start, annealing.Schedule(edges, steps), rng)
+            edges = annealing.evened(edges, run.spreads, _TRIAL_LEGS)
+        return cls(path, float(annealing.first_log_z(placed)) + run.log_ratio, run.error)
+
+    @property
+    def proven(self) -> float:
+        return self.log_z - 3 * self.error

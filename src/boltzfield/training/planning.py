@@ -8,12 +8,14 @@ import numpy as np
 
 from boltzfield import checks
 from boltzfield.models import enumeration
+from boltzfield.sampling import exact
 from boltzfield.sampling.gibbs import sweep_cost
 from boltzfield.training.objective import Objective, Penalty
 from boltzfield.training.problem import Problem
 from boltzfield.training.scores import SAMPLED_ROWS
 from boltzfield.training.settings import Settings
-from boltzfield.training.update import Plan, adam, rmsprop
+from boltzfield.training.update import Plan, default_optimizer
+from boltzfield.training.watch import MOST_EXACT_TERMS
 
 _MOST_ENUMERATED_OUTPUTS = 64
 _MOST_GRADIENT_TERMS = 2**19
@@ -55,22 +57,32 @@ def plan(problem: Problem, settings: Settings, method: str, supervised: bool) ->
     complete = [*(gaps.any() for _, gaps in parts), True].index(True)
     share = settings.conditional_share(inputs.sites, outputs.sites) if supervised else 0.0
     enumerable = outputs.state_count <= _MOST_ENUMERATED_OUTPUTS and complete >= len(inputs.parts)
+    l2 = settings.l2 or 0.0
     if method == "auto":
+        l2 = _prior(problem, settings) if settings.l2 is None else l2
         if settings.exact and enumeration.terms(problem.first) <= _MOST_GRADIENT_TERMS:
             method = "exact"
         else:
             cheap = sweep_cost(problem.first) <= _COSTLIEST_WEIGHTED_SWEEP
             method = "weighted" if cheap else "pcd"
     objective = Objective(
-        Penalty(settings.l1, settings.l2, settings.squared_l1 or 0.0),
+        Penalty(settings.l1, l2, settings.squared_l1 or 0.0),
         len(inputs.parts),
         enumerated_share=share if enumerable else 0.0,
         exact_share=1 - share if method == "exact" else 0.0,
     )
-    optimizer = settings.optimizer or (rmsprop if method in ("pcd", "cd") else adam)
+    optimizer = settings.optimizer or default_optimizer(method not in ("pcd", "cd"), 1 - share)
     guesses = bool(method != "cd" and share and not enumerable)
     room = next(x for x in (1 / 8, 1 / 4, 1 / 2, 1) if x >= min(2 * problem.incomplete_share, 1))
-    return Plan(objective, share, method, complete, room, guesses, problem.fixed, optimizer)
+    leaps = not (settings.exact and exact.affordable(problem.first, MOST_EXACT_TERMS))
+    return Plan(objective, share, method, complete, room, guesses, leaps, problem.fixed, optimizer)
+
+
+def _prior(problem: Problem, settings: Settings) -> float:
+    """The L2 penalty for rows too few to hold any out. Weighted ones may stand for many more."""
+    rows, guarded = len(problem.weights), settings.l1 or settings.squared_l1 or settings.held_out
+    few = rows < _FEWEST_ROWS_TO_SPLIT and (problem.weights == 1).all()
+    return 1 / rows if few and not guarded else 0.0
 
 
 def course(
@@ -84,6 +96,7 @@ def course(
     chains = batch_size = checks.whole_number("batch_size", batch_size)
     if plan.method == "weighted":
         chains = int(np.clip(_WEIGHTED_WORK // sweep_cost(problem.first), 500, 1000))
+        chains = min(chains, max(rows, batch_size))
     if updates is None:
         most = 12_000 if plan.tracks else 100_000
         fewest = 10_000 if generative and plan.method == "weighted" and _ample(problem) else 4000
@@ -118,7 +131,7 @@ def roaming(
     settling = int(np.clip(total / 6, 500, 4000))
     rough = usual._replace(
         name="rough",
-        plan=usual.plan._replace(method="pcd", optimizer=rmsprop),
+        plan=usual.plan._replace(method="pcd", optimizer=default_optimizer(False, 1.0)),
         watched=False,
         updates=total - settling,
         batch_size=(size := wishes.batch_size or 100),

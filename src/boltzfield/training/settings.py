@@ -24,7 +24,8 @@ class Settings:
             "output_weights".
         l1: Adds l1 · Σ|w| to the mean negative log-likelihood. In every penalty, w is a weight
             between real units scaled to unit variance over the data.
-        l2: Adds l2/2 · Σw².
+        l2: Adds l2/2 · Σw². By default it is 0; but 1/rows, a standard normal prior, where
+            `method="auto"` has under 500 unweighted rows and nothing else checks overfitting.
         squared_l1: Adds squared_l1/(2N) · Σ_μ (Σ_i |w_iμ|)², for N visible features. By default
             it is 0, except for an alignment.
         chains: The number of persistent chains; by default, the batch size.
@@ -32,14 +33,14 @@ class Settings:
             default a tenth, at most 2,000, and none from fewer than 500.
         exact: Whether `method="auto"` may use exact sums where it can afford them.
         optimizer: A function from a learning rate to an Optax optimiser, such as `optax.sgd`;
-            by default, Adam.
+            by default Adam, without momentum for plain chains.
         dtype: "float32" or "float64".
     """
 
     objective: str | float = "mixed"
     fixed: Sequence[str] = ()
     l1: float = 0.0
-    l2: float = 0.0
+    l2: float | None = None
     squared_l1: float | None = None
     chains: int | None = None
     held_out: float | None = None

@@ -15,6 +15,7 @@ from boltzfield.boundary import Values, compiled
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.annealing import systematic
 from boltzfield.sampling.gibbs import advance, start_chains
+from boltzfield.sampling.leaps import leaped
 from boltzfield.training.confine import confined
 from boltzfield.training.coordinates import Coordinates, displaced, hidden_moments, pulled_back
 from boltzfield.training.fixed import Fixed
@@ -31,13 +32,14 @@ _FEWEST_CLAMPED_SWEEPS = 3
 _GRADIENT_FLOOR = 0.01
 
 
-def adam(rate: Any) -> Any:
-    return optax.adam(rate, b1=0.9, b2=0.99, eps=_GRADIENT_FLOOR)
-
-
-def rmsprop(rate: Any) -> Any:
-    """Adam without momentum, for chains that lag behind the machine and would make it swing."""
-    return optax.rmsprop(rate, 0.99, _GRADIENT_FLOOR, eps_in_sqrt=False, bias_correction=True)
+@functools.cache
+def default_optimizer(momentum: bool, joint_share: float) -> Callable[[Any], Any]:
+    """Adam. Chains that lag behind the machine would make it swing, so they get no momentum."""
+    # Only the joint likelihood's part of the gradient rests on free chains.
+    floor = _GRADIENT_FLOOR * max(joint_share, 0.01)
+    if momentum:
+        return lambda rate: optax.adam(rate, b1=0.9, b2=0.99, eps=floor)
+    return lambda rate: optax.rmsprop(rate, 0.99, floor, eps_in_sqrt=False, bias_correction=True)
 
 
 class Batch(NamedTuple):
@@ -62,6 +64,7 @@ class Plan(NamedTuple):
     complete_parts: int  # leading visible parts that every row observes
     open_share: float  # of a batch: room for its rows with gaps
     guesses: bool  # whether each row keeps a chain over its outputs
+    leaps: bool  # whether weighted chains must find new modes by themselves
     fixed: Fixed
     optimizer: Callable[[Any], Any]
 
@@ -105,7 +108,7 @@ def update(
     phases, chains = [data], state.chains
 
     if share < 1 and plan.method != "exact":
-        phase, chains = _free_phase(plan.method, machine, chains, data, free_key, sweeps)
+        phase, chains = _free_phase(plan, machine, chains, data, free_key, sweeps)
         phases.append(phase._replace(factor=(share - 1) * phase.factor))
     if share and not plan.objective.enumerated_share:
         phase, batch = _given_inputs(plan, machine, data.features, batch, output_key, sweeps)
@@ -154,9 +157,9 @@ def walkers_at(machine: Flat, visible: Array, key: Array) -> Walkers:
 
 
 def _free_phase(
-    method: str, machine: Flat, walkers: Walkers, data: Phase, key: Array, sweeps: Array
+    plan: Plan, machine: Flat, walkers: Walkers, data: Phase, key: Array, sweeps: Array
 ) -> tuple[Phase, Walkers]:
-    start_key, pick_key, key = jax.random.split(key, 3)
+    method, (start_key, pick_key, leap_key, key) = plan.method, jax.random.split(key, 4)
     if method != "weighted":
         start = walkers.hidden if method == "pcd" else machine.hidden.draw(start_key, data.inputs)
         chains = advance(machine, start, key, sweeps)
@@ -171,6 +174,7 @@ def _free_phase(
     uneven = count * jnp.exp(2 * log_weights).sum() > 2
     picks = systematic(jnp.exp(log_weights), count, jax.random.uniform(pick_key))
     start = machine.hidden.draw(start_key, inputs[jnp.where(uneven, picks, jnp.arange(count))])
+    start = leaped(machine, start, leap_key) if plan.leaps else start
     log_weights = jnp.where(uneven, 0, log_weights)
     chains = advance(machine, start, key, sweeps)
     energies = machine.free_energy(chains.visible, chains.inputs)

@@ -17,7 +17,7 @@ from boltzfield.sampling.prepared import Prepared
 from boltzfield.training.scores import Score, Scorer
 from boltzfield.training.update import Plan
 
-_MOST_EXACT_TERMS, _TERMS_PER_UPDATE, _EXACT_DRAWS = 2**26, 2**18, 1000
+MOST_EXACT_TERMS, _TERMS_PER_UPDATE, _EXACT_DRAWS = 2**26, 2**18, 1000
 _RESERVOIR_WORK, _LARGEST_RESERVOIR = 2**29, 2048
 _RELATIVE_VARIANCE = 0.4
 # A reservoir with a smaller share of effective chains no longer stands for the machine.
@@ -41,6 +41,9 @@ class Reading(NamedTuple):
     first_fit: float = math.nan  # on the training rows, where training began
     best_fit: float = math.nan  # and the most since
 
+    def misses(self, modes: scouts.MeanField) -> bool:
+        return not modes.floor <= self.log_z + 3 * self.log_z_error + 0.5
+
 
 class FinalCheck:
     """Takes a training as it comes, and only looks for a proven collapse at its end."""
@@ -57,7 +60,7 @@ class FinalCheck:
         self.scorer, self.plan, self.ladder, self.rng = scorer, plan, ladder, rng
         self.unweighted = first._replace(weights=0 * first.weights)
         self.resumes = first.weights.any()
-        self.sums = may_sum and exact.affordable(ladder[0], _MOST_EXACT_TERMS)
+        self.sums = may_sum and exact.affordable(ladder[0], MOST_EXACT_TERMS)
 
     @property
     def refresh_interval(self) -> float:
@@ -151,28 +154,41 @@ class Watch(FinalCheck):
 
     def _followed(self, machine: Flat, previous: Reading | None, work: float) -> Reading:
         """Anneal a reservoir of chains on from the last machine, along the trajectory."""
-        dtype = machine.weights.dtype
         if previous is None:
-            prepared = Prepared(machine, tuple(self.ladder), self.scorer.frame)
             # A machine to go on from may have modes already.
             modes = self._modes(machine) if self.resumes else None
-            path = prepared.best_path(dtype, self.rng, modes)
-            count = min(_RESERVOIR_WORK // sweep_cost(machine), _LARGEST_RESERVOIR)
-            start: Any = annealing.first_draws(path, count, random_key(self.rng))
-            log_z, error, work = float(annealing.first_log_z(path)), 0.0, 16 * work
-        else:
-            path, start = Path.through([previous.machine, machine], dtype), previous.reservoir
-            log_z, error = previous.log_z, previous.log_z_error
+            return self._from_scratch(machine, modes, 16 * work)
+        path = Path.through([previous.machine, machine], machine.weights.dtype)
+        reading = self._along(path, previous._replace(machine=machine), work)
+        modes = self._modes(machine)
+        if reading.misses(modes):
+            reading = self._from_scratch(machine, modes, 2 * work)
+        if reading.misses(modes):
+            return reading._replace(trouble="a mode grew where no chain was")
+        return reading
+
+    def _from_scratch(self, machine: Flat, modes: scouts.MeanField | None, work: float) -> Reading:
+        prepared = Prepared(machine, tuple(self.ladder), self.scorer.frame)
+        path = prepared.best_path(machine.weights.dtype, self.rng, modes)
+        count = min(_RESERVOIR_WORK // sweep_cost(machine), _LARGEST_RESERVOIR)
+        draws = annealing.first_draws(path, count, random_key(self.rng))
+        start = Reading(machine, None, draws, float(annealing.first_log_z(path)), 0.0)
+        return self._along(path, start, work)
+
+    def _along(self, path: Path, start: Reading, work: float) -> Reading:
+        """`start` has the machine of the path's end, with the chains and ln Z of its beginning."""
+        chains: Any = start.reservoir
         moved = annealing.follow_closely(
-            path, start, self.rng, variance=_RELATIVE_VARIANCE, work=work, legs=4
+            path, chains, self.rng, variance=_RELATIVE_VARIANCE, work=work, legs=4
         )
-        log_z, error = log_z + moved.log_ratio, math.hypot(error, moved.error)
-        trouble = None
-        if not self._modes(machine).floor <= log_z + 3 * error + 0.5:
-            trouble = "a mode grew where no chain was"
-        elif moved.effective_size < _SMALLEST_EFFECTIVE_SHARE * len(start):
-            trouble = "the machine changed faster than its chains could follow"
-        return Reading(machine, trouble, moved.resampled(self.rng), log_z, error)
+        outrun = moved.effective_size < _SMALLEST_EFFECTIVE_SHARE * len(chains)
+        return Reading(
+            start.machine,
+            "the machine changed faster than its chains could follow" if outrun else None,
+            moved.resampled(self.rng),
+            start.log_z + moved.log_ratio,
+            math.hypot(start.log_z_error, moved.error),
+        )
 
     def _afresh(self, machine: Flat, work: float) -> Reading:
         """Anneal from the base, and believe the highest ln Z that any evidence gives."""
