@@ -171,6 +171,9 @@ def _free_phase(
     inputs, count = machine.inputs(walkers.visible), len(walkers.visible)
     gains = walkers.energies - machine.free_energy(walkers.visible, inputs)
     log_weights = jax.nn.log_softmax(walkers.log_weights + gains)
+    # The gradient comes from before the sweeps. Otherwise each step would single out the very
+    # states that it is then weighed at, and the weights would drift.
+    phase = Phase(walkers.visible, inputs, count * jnp.exp(log_weights))
     uneven = count * jnp.exp(2 * log_weights).sum() > 2
     picks = systematic(jnp.exp(log_weights), count, jax.random.uniform(pick_key))
     start = machine.hidden.draw(start_key, inputs[jnp.where(uneven, picks, jnp.arange(count))])
@@ -178,7 +181,6 @@ def _free_phase(
     log_weights = jnp.where(uneven, 0, log_weights)
     chains = advance(machine, start, key, sweeps)
     energies = machine.free_energy(chains.visible, chains.inputs)
-    phase = Phase(chains.visible, chains.inputs, count * jax.nn.softmax(log_weights))
     return phase, Walkers(walkers.hidden, chains.visible, energies, log_weights)
 
 
