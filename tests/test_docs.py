@@ -2,6 +2,10 @@ import re
 from pathlib import Path
 
 import pytest
+import typer
+
+import boltzfield as bf
+from boltzfield.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -18,3 +22,20 @@ def test_examples_run(name, tmp_path, monkeypatch):
 def test_ci_runs_the_readmes_test_command():
     (command,) = (line.strip() for line in PAGES["README.md"].splitlines() if "bin/pytest" in line)
     assert command in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_reference_lists_every_name_and_command():
+    commands = typer.main.get_command(app).commands
+    assert not [
+        name for name in (*bf.__all__, *commands) if f"`{name}`" not in PAGES["reference.md"]
+    ]
+
+
+def test_links_lead_somewhere():
+    for name, text in PAGES.items():
+        for path, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = (ROOT if name == "README.md" else ROOT / "docs") / (path or name)
+            assert target.exists(), f"{name}: {path}"
+            titles = re.findall(r"^#+ (.*)", PAGES.get(target.name, ""), re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            assert anchor in ["", *slugs], f"{name}: {path}#{anchor}"

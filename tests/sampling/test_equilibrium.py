@@ -1,11 +1,16 @@
 """Sampling without a given number of sweeps."""
 
+import jax
 import numpy as np
 import pytest
 from scipy import signal
+from scipy.special import softmax
 
 import boltzfield as bf
+from boltzfield.boundary import random_key
+from boltzfield.models.flat import Flat
 from boltzfield.sampling import equilibrium, mixing
+from boltzfield.sampling.leaps import leaped
 from exact import Exact, random_rbm, two_modes
 from harness import assert_follows
 
@@ -96,3 +101,17 @@ def test_autocorrelation_time_of_a_known_process():
     assert found.mixed
     drifting = records + np.linspace(0, 3, mixing.RECORDS)[:, None, None]
     assert not mixing.diagnose(drifting, laws=1, stride=1).mixed
+
+
+@pytest.mark.parametrize("hidden", [bf.Binary, bf.Spin])
+def test_leaps_reach_the_hidden_marginal(hidden):
+    rng = np.random.default_rng(0)
+    weights, states = rng.normal(0, 0.4, (48, 3)), np.indices([2] * 3).reshape(3, -1).T
+    values = states * (1 - hidden.LOW) + hidden.LOW
+    cgf = np.logaddexp(0, values @ weights.T).sum(1)
+    theta = -np.linalg.lstsq(np.c_[values, np.ones(8)], cgf)[0][:3]
+    machine = Flat.of(bf.RBM(bf.Binary(np.zeros(48)), hidden(theta), weights)).astype(np.float32)
+    chains, step = np.ones((5000, 3), np.float32), jax.jit(leaped)
+    for seed in range(30):
+        chains = step(machine, chains, random_key(seed))
+    assert_follows((np.asarray(chains) > 0) @ [4, 2, 1], softmax(cgf + values @ theta))

@@ -1,5 +1,6 @@
 """Trainings that are interrupted, or whose data does not fit in memory."""
 
+import contextlib
 import errno
 import os
 import signal
@@ -156,3 +157,17 @@ def test_streams_train_and_score_as_arrays_do(tmp_path, small_memory):
             bf.train(file["x"], visible_type="binary")
     machine = bf.train(sparse.csr_array(X), CLUSTERS, method="pcd", **OPTIONS).model
     assert (bf.predict(machine, sparse.csr_array(X)).values == CLUSTERS).mean() > 0.99
+
+
+def test_resuming_works_in_both_stages(tmp_path, monkeypatch):
+    options = OPTIONS | {"updates": 2000, "settings": bf.Settings(exact=False, chains=100)}
+    expected, stops, path = bf.train(X, **options).model, 0, tmp_path / "checkpoint"
+    assert expected.history["update"][0] > 1500
+    interrupt_every(7, monkeypatch)
+    while True:
+        with contextlib.suppress(KeyboardInterrupt):
+            found = bf.train(X, checkpoint=path, resume=stops > 0, **options).model
+            break
+        stops += 1
+    assert stops > 2
+    assert_identical(found, expected)

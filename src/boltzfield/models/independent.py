@@ -24,7 +24,9 @@ def smoothed(layer: Joined, mean: np.ndarray, var: np.ndarray, counts: Values) -
     typical = np.median(var[varies]) if varies.any() else 1.0
     var = np.where(varies, var, np.where(mean == 0, typical, mean**2) / 100)
     lowest = layer.per_feature(lambda part: part.support.low) + np.sqrt(var) / 10
-    with_prior = (counts * mean + layer.per_feature(_uniform_mean)) / (counts + 1)
+    # Laplace's rule: each state of a discrete unit counts once more.
+    added = layer.per_feature(lambda part: part.support.size if part.discrete else 1)
+    with_prior = (counts * mean + added * layer.per_feature(_uniform_mean)) / (counts + added)
     return Moments(np.where(real, np.maximum(mean, lowest), with_prior), var)
 
 

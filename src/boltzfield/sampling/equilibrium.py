@@ -166,7 +166,7 @@ class Navigator:
         mixed = bool(np.mean(sizes) > 0.25) and not self._missed_a_mode(path, population)
         mixed = mixed and not (self.one_law and self._drifts(population))
         # Copies of one chain part again over the last sweeps.
-        sweeps = int(np.clip(_WORK / 16 / (self.n * self.cost), 10, 200))
+        sweeps = int(np.clip(_WORK / 16 / (self.n * self.cost), 10, 1000))
         return Route("annealing", start[: self.n], sweeps, mixed)
 
     def _annealing_agrees(self, samples: np.ndarray, probes: np.ndarray) -> bool:

@@ -67,19 +67,19 @@ class Prepared:
         It may do so with quite even weights, so the trajectory yields only to a proven gain.
         """
         straight = self.straight_path(dtype)
-        # Modes form early. Later on their shares swing to and fro, which only wears the weights.
-        lengths = sorted({len(self.ladder), -(-len(self.ladder) // 3)} - {0, 1})
-        if not lengths and modes is None:
+        trained = len(self.ladder) > 1
+        if not trained and modes is None:
             return straight
-        trajectories = [Path.through([*self.ladder[:n], self.machine], dtype) for n in lengths]
-        trials = [_Trial.of(path, rng) for path in (*trajectories, straight)]
+        paths = [Path.through([*self.ladder, self.machine], dtype)] if trained else []
+        trials = [_Trial.of(path, rng) for path in (*paths, straight)]
         if modes is not None:
             modes = distinct_modes(self.machine, modes)
             if len(modes.bounds) > 1 or all(trial.proven < modes.floor - 1 for trial in trials):
                 trials.append(_Trial.of(path_from_modes(self.machine, modes, dtype), rng))
         best = max(trials, key=lambda trial: trial.proven)
-        usual = max(trials[: len(lengths)], key=lambda trial: trial.proven, default=best)
-        return best.path if best.proven > usual.log_z + usual.error else usual.path
+        if trained and not best.proven > trials[0].log_z + trials[0].error:
+            return trials[0].path
+        return best.path
 
     def straight_path(self, dtype: Any) -> Path:
         return Path.through([uncoupled(self.machine, self.base), self.machine], dtype)

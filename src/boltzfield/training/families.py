@@ -1,13 +1,30 @@
 """How a family of sequences is weighted, and the defaults for learning it."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from boltzfield import checks
 from boltzfield.data.alignment import Alignment
+from boltzfield.training.planning import Wishes
+from boltzfield.training.settings import Settings
 
 HIDDEN_TYPE = "drelu"
 # The penalty is a mean over sites, where the likelihood is a sum over them.
-SQUARED_L1_PER_SITE = 0.002
+_SQUARED_L1_PER_SITE = 0.002
+# Longer training gains likelihood, but nothing for contacts or mutations. Less noise does.
+_WISHES = Wishes(updates=3000, batch_size=250, sweeps=3, rate=None)
+
+
+def with_defaults(
+    alignment: Alignment, settings: Settings, wishes: Wishes
+) -> tuple[Settings, Wishes]:
+    """Held-out sequences would have close relatives among the others, and so tell little."""
+    defaults = {"squared_l1": _SQUARED_L1_PER_SITE * len(alignment.numbers), "held_out": 0}
+    unset: Any = {name: x for name, x in defaults.items() if getattr(settings, name) is None}
+    pairs = zip(wishes, _WISHES, strict=True)
+    return replace(settings, **unset), Wishes(*(y if x is None else x for x, y in pairs))
 
 
 def sequence_weights(alignment: Alignment, identity: float = 0.8) -> np.ndarray:

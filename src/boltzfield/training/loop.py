@@ -40,7 +40,7 @@ class Look(NamedTuple):
 
 class Outcome(NamedTuple):
     machine: Flat
-    snapshots: list[Flat]  # the machines before it
+    snapshots: list[Flat]  # some machines before it
     history: History
     events: tuple[str, ...]
     complaint: str | None
@@ -177,15 +177,27 @@ class Loop:
                 f"training failed at every learning rate tried ({self.events[-1]}); "
                 "lower the rate, or look for extreme values in the data"
             )
-        *earlier, best = (look.reading.machine for look in self.looks[: self.best + 1])
+        best = self.looks[self.best].reading.machine
         complaint = None if self.watched else self.watch.complaint(best)
         if self.pace.setbacks > _MOST_SETBACKS:
             complaint = f"training gave up ({self.events[-1]}); this is its best model"
-        if not earlier and not self.course.start:
+        if not self.best and not self.course.start:
             self._note("no machine beat the first, which is returned")
         records = [self._record(look) for look in self.looks[1:]]
         history = History({name: np.array([row[name] for row in records]) for name in records[0]})
-        return Outcome(best, earlier, history, tuple(self.events), complaint)
+        return Outcome(best, self._milestones(), history, tuple(self.events), complaint)
+
+    def _milestones(self) -> list[Flat]:
+        """The machines before the best at which another share of the whole gain was first reached.
+
+        Modes form while the gain is fast. Later their shares only swing to and fro.
+        """
+        readings = [look.reading for look in self.looks[: self.best + 1]]
+        fits = np.array([reading.best_fit - reading.first_fit for reading in readings])
+        if not fits[-1] > 0:
+            return []
+        reached = np.searchsorted(fits, np.arange(1, _MOST_RUNGS) / _MOST_RUNGS * fits[-1])
+        return [readings[place].machine for place in sorted(set(reached) - {self.best})]
 
     def _record(self, look: Look) -> dict[str, float]:
         record = {

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -101,11 +101,11 @@ def train(
     every = checks.real_number("checkpoint_every", checkpoint_every, minimum=0)
     checkpoints = Checkpoints(checkpoint, every, resume)
     rng.bit_generator.state = checkpoints.remembered("generator", rng.bit_generator.state)
+    wishes = planning.Wishes(updates, batch_size, sweeps, learning_rate)
     if isinstance(x, Alignment):
         hidden_type = hidden_type or families.HIDDEN_TYPE
         sample_weight = families.sequence_weights(x) if sample_weight is None else sample_weight
-        if settings.squared_l1 is None:
-            settings = replace(settings, squared_l1=families.SQUARED_L1_PER_SITE * len(x.numbers))
+        settings, wishes = families.with_defaults(x, settings, wishes)
     x, y, weights = layout.weighted_rows(
         stream.opened("x", x), stream.opened("y", y), sample_weight
     )
@@ -117,7 +117,6 @@ def train(
         sides, hidden = layout.sides_of(init, x, y), init.hidden
     problem = Problem.posed(sides, hidden, weights, settings.fixed, init)
     plan = planning.plan(problem, settings, method, supervised=y is not None)
-    wishes = planning.Wishes(updates, batch_size, sweeps, learning_rate)
     course = planning.course(problem, plan, settings, method == "auto", wishes)
     roaming = None if init else planning.roaming(problem, course, settings, wishes)
     if checkpoints.kept:
