@@ -1,6 +1,7 @@
 """Test likelihoods under default settings: python benchmarks/quality.py DATA PART [NAME ...]."""
 
 import argparse
+import itertools
 import zipfile
 from pathlib import Path
 
@@ -46,8 +47,6 @@ def large(data: Path, names: list[str]) -> None:
 def genome(data: Path, names: list[str]) -> None:
     with zipfile.ZipFile(data / "genome" / "805_SNP_1000G_real.hapt.zip") as archive:
         x = np.loadtxt(archive.open(archive.namelist()[0]), usecols=range(2, 807))
-    run, spent = timed(lambda: bf.train(x, seed=0))
-    drawn, sampling = timed(lambda: bf.sample(run.model, 2000, seed=0))
     plane = PCA(2, random_state=0).fit(x)
     clusters = KMeans(3, n_init=10, random_state=0).fit(plane.transform(x))
 
@@ -55,9 +54,12 @@ def genome(data: Path, names: list[str]) -> None:
         nearest = clusters.predict(plane.transform(rows.astype(float)))
         return [f"{share:.1%}" for share in np.bincount(nearest, minlength=3) / len(rows)]
 
-    print(f"Trained in {spent}; {drawn.method} took {sampling}; mixed: {drawn.mixed}.", run.events)
-    rows = [["data", *shares(x)], ["samples", *shares(drawn.visible)]]
-    print_table(["805 SNPs", "cluster 1", "cluster 2", "cluster 3"], rows)
+    def row(seed):
+        drawn = bf.sample(bf.train(x, seed=seed).model, 2000, seed=seed)
+        return [f"samples, seed {seed}", *shares(drawn.visible), drawn.method, drawn.mixed]
+
+    header = ["805 SNPs", "cluster 1", "cluster 2", "cluster 3", "method", "mixed"]
+    print_table(header, itertools.chain([["data", *shares(x), "", ""]], map(row, range(2))))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import pytest
 import boltzfield as bf
 from boltzfield.cli import main
 from boltzfield.data import columns
+from boltzfield.data.readers import read
 
 
 def animals(rows, seed=0):
@@ -159,3 +160,9 @@ def test_an_unseen_category_is_named(folder, capsys):
         bf.impute(bf.load("m.h5"), animals(3).assign(born=1999))
     with pytest.raises(bf.InputError, match="-1 in row 1, column debt"):
         bf.predict(bf.load("m.h5"), animals(3).assign(debt=-1))
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "about 3", "<0.1", "lost"])
+def test_a_damaged_first_row_is_not_taken_for_units(cell, tmp_path):
+    (tmp_path / "t.csv").write_text(f"kind,mass\n,kg/m2\nant,{cell}\nbee,2\nfly,3\n")
+    assert read(tmp_path / "t.csv").values["kind"].tolist() == ["ant", "bee", "fly"]

@@ -19,6 +19,7 @@ _MISSING = ["", "?", "'?'", "NA", "na", "Na", "N/A", "n/a", "#N/A", "<NA>", "NUL
 _MISSING += ["NaN", "nan", "NAN", "Nan"]
 _GUARD = re.compile(r"^'(?=[-+=@].*(?<!')$)")  # what keeps such text from being a formula
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|]) *"([^"]|"")*$')
+_DAMAGED_NUMBER, _WORD = re.compile(r"^#|(^|\s)[^\w\s([]*\d"), re.compile(r"^\w")
 _SAMPLE_LINES, _RECURRENCE_CELLS = 50, 100_000
 
 
@@ -137,10 +138,14 @@ def _split_header(lines: dict[int, str], separator: str) -> tuple[list[str] | No
 
     def holds_data(row: list[str], below_header: bool) -> bool:
         cells = {place: x for place, x in enumerate(row[: len(columns)]) if x not in _MISSING}
+        if below_header:
+            # Units stand only above numbers, and are neither numbers nor a spreadsheet's errors.
+            marks = (_DAMAGED_NUMBER if numeric[place] else _WORD for place in cells)
+            return not cells or any(map(re.Pattern.search, marks, cells.values()))
         # A header may name a few columns by numbers, but has words above most numbers.
         if under := [_is_value(x) for place, x in cells.items() if numeric[place]]:
             return 2 * sum(under) >= len(under)
-        if below_header or not cells:
+        if not cells:
             return True
         # Without numbers to go by, only its being unique marks a header or a title.
         recurring = sum(columns[place].count(x) > 1 for place, x in cells.items())
