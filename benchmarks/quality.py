@@ -38,6 +38,8 @@ def large(data: Path, names: list[str]) -> None:
     train, test = split(data, "mnist")
     run, spent = timed(lambda: bf.train(train, hidden=500, seed=0))
     print(*run.events, sep="\n")
+    for path in names:
+        bf.save(run.model, path)
     found, scoring = timed(lambda: bf.log_likelihood(run.model, test, seed=0))
     numbers = (f"{value:.2f}" for value in (found.forward, found.reverse, found.error))
     header = ["MNIST, 500 hidden", "forward", "reverse", "error", "reliable", "scoring"]
@@ -67,7 +69,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds mnist/, density/, genome/")
     parser.add_argument("part", choices=parts)
-    parser.add_argument("names", nargs="*")
+    parser.add_argument("names", nargs="*", help="small: data sets; large: a file for the model")
     options = parser.parse_args()
     print_machine("boltzfield", "jax", "numba")
     parts[options.part](options.data, options.names)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import peers
 from datasets import mnist
-from timing import print_machine, print_table
+from timing import print_machine, print_table, timed
 
 import boltzfield as bf
 
@@ -19,7 +19,7 @@ SETTINGS = {
     "scikit-learn": [(20, 1, 0.005), (100, 1, 0.02), (100, 1, 0.1)],
     "rbms": [(100, 1, 0.01), (100, 5, 0.03), (100, 5, 0.1)],
 }
-UPDATES = {16: 3000, 500: 10_000}
+OWN = {16: {"updates": 12_000}, 500: {"method": "pcd", "updates": 25_000}}
 
 
 def train_for(seconds: float, training, rate: float) -> bf.RBM:
@@ -55,11 +55,8 @@ def row(hidden: int, folder: Path, train, test) -> list[str]:
         return f"{found.value:.1f}" + (f" ({found.reverse:.1f})" if found.reverse else "")
 
     cells = [scored(bf.load(folder / f"{name}-{hidden}.h5")) for name in SETTINGS]
-    for _ in range(2):  # The first run compiles.
-        start = time.perf_counter()
-        model = bf.train(train, hidden=hidden, updates=UPDATES[hidden], seed=0).model
-        spent = time.perf_counter() - start
-    return [f"{hidden} hidden", *cells, f"{scored(model)} in {spent:.0f} s"]
+    model, spent = timed(lambda: bf.train(train, hidden=hidden, seed=0, **OWN[hidden]).model)
+    return [f"{hidden} hidden", *cells, f"{scored(model)} in {spent}"]
 
 
 if __name__ == "__main__":
@@ -70,8 +67,8 @@ if __name__ == "__main__":
     print_machine("boltzfield", "scikit-learn", "rbms", "torch")
     train, test = (mnist(options.data, part) for part in ("train", "t10k"))
     for name in SETTINGS:
-        for hidden in UPDATES:
+        for hidden in OWN:
             if not (path := options.folder / f"{name}-{hidden}.h5").exists():
                 bf.save(peer_model(name, hidden, train, test), path)
-    rows = (row(hidden, options.folder, train, test) for hidden in UPDATES)
+    rows = (row(hidden, options.folder, train, test) for hidden in OWN)
     print_table(["MNIST test log-likelihood (reverse)", *SETTINGS, "Boltzfield"], rows)

@@ -72,7 +72,7 @@ def train(
         list[str] | None, Option(help="A parameter to hold, like hidden.gamma; repeatable.")
     ] = None,
     l1: Annotated[float, Option(help="The L1 penalty on the weights.")] = 0.0,
-    l2: Annotated[float | None, Option(help="The L2 penalty; by default, on for few rows.")] = None,
+    l2: Annotated[float | None, Option(help="The L2 penalty; by default, 0 or 2/rows.")] = None,
     squared_l1: Annotated[
         float | None, Option(help="The squared-L1 penalty; by default, on for sequences.")
     ] = None,

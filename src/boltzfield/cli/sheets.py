@@ -69,7 +69,9 @@ def report_columns(tables: dict[str, Any], types: dict[str, str]) -> dict[str, s
         dropped |= {column.name: columns.DROPPED for column in found if column.reason}
         if len(found) > _MOST_LISTED:
             kinds = Counter(column.kind for column in found if column.kind != columns.DROPPED)
-            lines += [(f"{count:,} columns", kind) for kind, count in kinds.items()]
+            lines += [
+                (f"{count:,} column" + "s" * (count > 1), kind) for kind, count in kinds.items()
+            ]
             found = [column for column in found if column.kind == columns.DROPPED]
         lines += [
             (column.name, f"output, {column}" if name == "y" else str(column)) for column in found

@@ -75,7 +75,10 @@ class Prepared:
         if modes is not None:
             modes = distinct_modes(self.machine, modes)
             if len(modes.bounds) > 1 or all(trial.proven < modes.floor - 1 for trial in trials):
-                trials.append(_Trial.of(path_from_modes(self.machine, modes, dtype), rng))
+                trial = _Trial.of(path_from_modes(self.machine, modes, dtype), rng)
+                # Where a few modes do not sum the machine up, more steps do nothing for this path.
+                needed = all(x.log_z + 3 * x.error < modes.floor for x in trials)
+                trials += [trial] * (needed or trial.effective_size > _TRIAL_CHAINS / 10)
         best = max(trials, key=lambda trial: trial.proven)
         if trained and not best.proven > trials[0].log_z + trials[0].error:
             return trials[0].path
@@ -89,6 +92,7 @@ class _Trial(NamedTuple):
     path: Path
     log_z: float
     error: float
+    effective_size: float
 
     @classmethod
     def of(cls, path: Path, rng: np.random.Generator) -> Self:
@@ -97,7 +101,8 @@ class _Trial(NamedTuple):
         for steps in _TRIAL_STEPS:
             run = annealing.follow(placed, start, annealing.Schedule(edges, steps), rng)
             edges = annealing.evened(edges, run.spreads, _TRIAL_LEGS)
-        return cls(path, float(annealing.first_log_z(placed)) + run.log_ratio, run.error)
+        log_z = float(annealing.first_log_z(placed)) + run.log_ratio
+        return cls(path, log_z, run.error, run.effective_size)
 
     @property
     def proven(self) -> float:

@@ -50,7 +50,7 @@ class Loop:
     def __init__(self, course: Course, feed: Feed, watch: FinalCheck, state: State) -> None:
         self.course, self.feed, self.watch, self.state = course, feed, watch, state
         self.plan, self.watched = course.plan, course.watched
-        self.pace = Pace(course, course.updates, course.updates / 2)
+        self.pace = Pace(course, course.updates, course.updates / (1.5 if course.lingers else 2))
         self.looks: list[Look] = []
         self.events: list[str] = []
         self.ahead = self.unrefreshed = 0  # updates since the last look, and since the last draws

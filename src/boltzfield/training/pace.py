@@ -14,7 +14,7 @@ _WARM_UP = 200
 
 @dataclass
 class Pace:
-    """The rate rises, is level, and then falls in a straight line to 0 at the `horizon`."""
+    """The rate rises, is level, and then falls to 0 at the `horizon`, in a line or a parabola."""
 
     course: Course
     horizon: int
@@ -28,7 +28,8 @@ class Pace:
             return top * schedule(numbers)
         warm_up = np.clip(self.course.updates / 10, 1, _WARM_UP if self.course.plan.tracks else 1)
         rising = np.minimum((numbers + 1) / warm_up, 1)
-        return top * rising * np.minimum((self.horizon - numbers) / self.cooling, 1)
+        falling = np.minimum((self.horizon - numbers) / self.cooling, 1)
+        return top * rising * falling ** (2 if self.course.lingers else 1)
 
     def interval(self, done: int) -> int:
         closely = self.course.plan.tracks

@@ -23,6 +23,9 @@ _MOST_GRADIENT_TERMS = 2**19
 _COSTLIEST_WEIGHTED_SWEEP = 2**18
 _WEIGHTED_WORK = 2**27
 _USUAL_GAIN, _ROAMING_GAIN = 0.3, 2.0
+# Chains matter little where the conditional likelihood has this share.
+_LEADING_SHARE = 0.9
+_PRIOR_PRECISION = 2
 _ROWS_PER_UNIT, _FEWEST_TO_ROAM = 100, 2000
 _FEWEST_ROWS_TO_SPLIT, _MOST_HELD_OUT = 500, 2000
 
@@ -39,6 +42,7 @@ class Course(NamedTuple):
     sweeps: int
     top_rate: float
     schedule: Callable[[np.ndarray], np.ndarray] | None  # the user's own, of the updates' numbers
+    lingers: bool  # at low rates, where lagging chains catch up
     start: int = 0  # the updates of the stages before it
 
 
@@ -59,12 +63,13 @@ def plan(problem: Problem, settings: Settings, method: str, supervised: bool) ->
     enumerable = outputs.state_count <= _MOST_ENUMERATED_OUTPUTS and complete >= len(inputs.parts)
     l2 = settings.l2 or 0.0
     if method == "auto":
-        l2 = _prior(problem, settings) if settings.l2 is None else l2
         if settings.exact and enumeration.terms(problem.first) <= _MOST_GRADIENT_TERMS:
             method = "exact"
         else:
             cheap = sweep_cost(problem.first) <= _COSTLIEST_WEIGHTED_SWEEP
             method = "weighted" if cheap else "pcd"
+        if settings.l2 is None:
+            l2 = _prior(problem, settings, lagging=method == "pcd" and share < _LEADING_SHARE)
     objective = Objective(
         Penalty(settings.l1, l2, settings.squared_l1 or 0.0),
         len(inputs.parts),
@@ -78,19 +83,24 @@ def plan(problem: Problem, settings: Settings, method: str, supervised: bool) ->
     return Plan(objective, share, method, complete, room, guesses, leaps, problem.fixed, optimizer)
 
 
-def _prior(problem: Problem, settings: Settings) -> float:
-    """The L2 penalty for rows too few to hold any out. Weighted ones may stand for many more."""
-    rows, guarded = len(problem.weights), settings.l1 or settings.squared_l1 or settings.held_out
-    few = rows < _FEWEST_ROWS_TO_SPLIT and (problem.weights == 1).all()
-    return 1 / rows if few and not guarded else 0.0
+def _prior(problem: Problem, settings: Settings, lagging: bool) -> float:
+    """The L2 penalty for rows too few to hold any out, or for chains that large weights would trap.
+
+    Weighted rows may stand for any number of others.
+    """
+    rows = len(problem.weights)
+    needed = lagging or (rows < _FEWEST_ROWS_TO_SPLIT and not settings.held_out)
+    plain = (
+        not (settings.l1 or settings.squared_l1) and problem.weights.min() == problem.weights.max()
+    )
+    return _PRIOR_PRECISION / rows if needed and plain else 0.0
 
 
 def course(
     problem: Problem, plan: Plan, settings: Settings, watched: bool, wishes: Wishes
 ) -> Course:
     (updates, batch_size, sweeps, rate), rows = wishes, len(problem.weights)
-    # Chains matter little where the conditional likelihood leads.
-    generative = watched and plan.conditional_share < 0.9
+    generative = watched and plan.conditional_share < _LEADING_SHARE
     if batch_size is None:
         batch_size = 250 if plan.tracks else 100
     chains = batch_size = checks.whole_number("batch_size", batch_size)
@@ -114,6 +124,7 @@ def course(
         checks.whole_number("sweeps", sweeps),
         1.0 if callable(rate) else checks.positive_number("learning_rate", rate),
         (lambda numbers: np.asarray(jax.vmap(rate)(numbers))) if callable(rate) else None,
+        lingers=generative and plan.method == "pcd",
     )
 
 

@@ -24,8 +24,8 @@ class Settings:
             "output_weights".
         l1: Adds l1 · Σ|w| to the mean negative log-likelihood. In every penalty, w is a weight
             between real units scaled to unit variance over the data.
-        l2: Adds l2/2 · Σw². By default it is 0; but 1/rows, a standard normal prior, where
-            `method="auto"` has under 500 unweighted rows and nothing else checks overfitting.
+        l2: Adds l2/2 · Σw². By default it is 0; but `method="auto"` takes 2/rows, a normal prior,
+            for under 500 rows or a large machine, if there is no other penalty and no row weight.
         squared_l1: Adds squared_l1/(2N) · Σ_μ (Σ_i |w_iμ|)², for N visible features. By default
             it is 0, except for an alignment.
         chains: The number of persistent chains; by default, the batch size.
