@@ -6,6 +6,7 @@ It needs the extras `cuda` and `test`, and the peers. `--rehearse` runs it small
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 # PyTorch shares the card.
@@ -85,6 +86,7 @@ if __name__ == "__main__":
         peers.DEVICE = "cuda"
         tests = (Path(__file__).parents[1] / "tests" / name for name in TESTS)
         subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], check=True)
+    warnings.simplefilter("ignore", bf.ReliabilityWarning)  # These machines are random.
     print_machine("boltzfield", "jax", "jaxbm", "rbms", "torch")
     print(jax.devices()[0].device_kind, "\n")
     rounding_bias()

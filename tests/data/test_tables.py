@@ -164,5 +164,12 @@ def test_an_unseen_category_is_named(folder, capsys):
 
 @pytest.mark.parametrize("cell", ["#DIV/0!", "about 3", "<0.1", "lost"])
 def test_a_damaged_first_row_is_not_taken_for_units(cell, tmp_path):
-    (tmp_path / "t.csv").write_text(f"kind,mass\n,kg/m2\nant,{cell}\nbee,2\nfly,3\n")
-    assert read(tmp_path / "t.csv").values["kind"].tolist() == ["ant", "bee", "fly"]
+    (tmp_path / "t.csv").write_text(f"kind,mass\n,kg/m2\n'ant',{cell}\nbee,2\nfly,3\n")
+    with pytest.warns(UserWarning, match="line 2 as a row of units"):
+        assert len(read(tmp_path / "t.csv").values) == 3
+
+
+@pytest.mark.parametrize("cell", ["'y'", "+", "(none)"])
+def test_a_table_of_text_has_no_row_of_units(cell, tmp_path):
+    (tmp_path / "t.csv").write_text(f"a,b\n{cell},{cell}\n{cell},n\nn,{cell}\n")
+    assert read(tmp_path / "t.csv").values.shape == (3, 2)

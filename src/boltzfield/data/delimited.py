@@ -19,7 +19,7 @@ _MISSING = ["", "?", "'?'", "NA", "na", "Na", "N/A", "n/a", "#N/A", "<NA>", "NUL
 _MISSING += ["NaN", "nan", "NAN", "Nan"]
 _GUARD = re.compile(r"^'(?=[-+=@].*(?<!')$)")  # what keeps such text from being a formula
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|]) *"([^"]|"")*$')
-_DAMAGED_NUMBER, _WORD = re.compile(r"^#|(^|\s)[^\w\s([]*\d"), re.compile(r"^\w")
+_DAMAGED_NUMBER, _WORD = re.compile(r"^#|(^|\s)[^\w\s([]*\d"), re.compile(r"^[^([]*\w")
 _SAMPLE_LINES, _RECURRENCE_CELLS = 50, 100_000
 
 
@@ -141,7 +141,8 @@ def _split_header(lines: dict[int, str], separator: str) -> tuple[list[str] | No
         if below_header:
             # Units stand only above numbers, and are neither numbers nor a spreadsheet's errors.
             marks = (_DAMAGED_NUMBER if numeric[place] else _WORD for place in cells)
-            return not cells or any(map(re.Pattern.search, marks, cells.values()))
+            worded = any(map(re.Pattern.search, marks, cells.values()))
+            return worded or not any(numeric[place] for place in cells)
         # A header may name a few columns by numbers, but has words above most numbers.
         if under := [_is_value(x) for place, x in cells.items() if numeric[place]]:
             return 2 * sum(under) >= len(under)
@@ -157,6 +158,8 @@ def _split_header(lines: dict[int, str], separator: str) -> tuple[list[str] | No
         filled = sum(map(bool, rows[first]))
         if names is None and (2 * filled > width or (width == 2 and not rows[first][0])):
             names = rows[first]
+        elif names is not None:
+            warnings.warn(f"skipped line {list(lines)[first]} as a row of units", stacklevel=2)
         first += 1
     if names is None and first < len(rows) and _numbers_the_columns(rows[first], rows[first + 1 :]):
         names, first = rows[first], first + 1
