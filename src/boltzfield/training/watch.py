@@ -93,11 +93,10 @@ class FinalCheck:
     def holds_the_data(self, reading: Reading) -> bool:
         """Whether a machine that plain chains have trained can be settled.
 
-        Where its samples are far likelier than the data, modes have grown unseen, and only exact
-        sums are sure to find them all.
+        Where its samples are far likelier than the data, the chains were blind to whole modes.
         """
-        if self.sums or reading.reservoir is None:
-            return self.sums
+        if reading.reservoir is None:
+            return False
         typical = -float(_mean_free_energy(reading.machine, reading.reservoir)) - reading.log_z
         gained = reading.log_likelihood - self._independent(self.ladder[0]).value
         return typical - reading.log_likelihood < gained / 2
