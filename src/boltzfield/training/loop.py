@@ -66,9 +66,10 @@ class Loop:
 
     @property
     def best(self) -> int:
-        """The place of the best look; without scores, of the last."""
+        """The place of the best look. Noisy scores of the training rows cannot beat the last."""
         merits = [look.reading.merit for look in self.looks]
-        return int(np.argmax(merits)) if self.watched else len(merits) - 1
+        judged = self.plan.tracks or not math.isnan(self.looks[0].reading.held_out)
+        return int(np.argmax(merits)) if self.watched and judged else len(merits) - 1
 
     def first_reading(self) -> Reading:
         if not self.looks:
