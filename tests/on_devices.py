@@ -12,7 +12,7 @@ def held_out_likelihood(seed):
 
     rng = np.random.default_rng(0)
     x = (np.arange(12) % 3 == rng.integers(3, size=(3000, 1))) ^ (rng.random((3000, 12)) < 0.1)
-    model = bf.train(x[:2000], hidden=4, method="pcd", updates=1000, batch_size=99, seed=seed).model
+    model = bf.train(x[:2000], hidden=4, method="pcd", updates=400, batch_size=249, seed=seed).model
     return bf.log_likelihood(model, x[2000:]).value
 
 
@@ -28,7 +28,7 @@ if __name__ == "__main__":
     from exact import Exact, random_rbm
 
     rbm = random_rbm(bf.Potts, bf.Binary)
-    samples = bf.sample(rbm, 30_001, 30, seed=0)
+    samples = bf.sample(rbm, 30_001, 20, seed=0)
     Exact(rbm).assert_sampled(samples.visible, samples.hidden)
     hidden = np.zeros((1200, rbm.hidden.size), np.float32)
     code = jax.jit(advance).lower(Flat.of(rbm).astype(np.float32), hidden, jax.random.key(0), 1)

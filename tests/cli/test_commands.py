@@ -13,7 +13,7 @@ from matplotlib.image import imread
 import boltzfield as bf
 from boltzfield.cli import main
 
-QUICK = "--hidden 4 --updates 500 --seed 0"
+QUICK = "--hidden 4 --updates 500 --l2 0 --seed 0"
 
 
 @pytest.fixture(scope="module")

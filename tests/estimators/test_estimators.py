@@ -34,7 +34,7 @@ def test_in_the_place_of_bernoulli_rbm():
 def test_partial_fit_learns_batch_by_batch():
     rbm = RBMTransformer(4, learning_rate=0.5, random_state=0).partial_fit(GREYS[:100])
     first = rbm.score_samples(GREYS).mean()
-    for batch in np.split(GREYS, 3) * 20:
+    for batch in np.split(GREYS, 3) * 30:
         rbm.partial_fit(batch)
     assert rbm.score_samples(GREYS).mean() > first / 2
     assert (rbm.gibbs(GREYS.round()) == GREYS.round()).mean() > 0.6

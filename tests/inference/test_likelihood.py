@@ -72,7 +72,11 @@ def test_a_mode_off_the_straight_path_is_found():
 
 
 def test_a_mode_that_annealing_misses_is_reported():
-    prepared = Prepared.of(hidden_mode())
+    # Chains would leap to the mode if the hidden unit were a Binary one.
+    rbm = hidden_mode()
+    hidden, weights = bf.Potts([0, *rbm.hidden.theta]), np.pad(rbm.weights, [(0, 0), (1, 0)])
+    ladder = (bf.RBM(rbm.visible, hidden, 0 * weights),)
+    prepared = Prepared.of(bf.RBM(rbm.visible, hidden, weights, ladder=ladder))
     path = prepared.straight_path(np.float32)
     found = annealed_log_z(prepared, np.random.default_rng(0), None, work=2**36, path=path)
     assert found.effective_samples > 100

@@ -121,7 +121,7 @@ def test_gaussian_pair_learns_the_covariance_and_stays_normalisable():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(5000, 1)) * [1, 2, -1] + rng.normal(size=(5000, 3))
     options = QUICK | {"hidden": 2, "hidden_type": "gaussian", "sweeps": 10}
-    model = bf.train(x, **options).model
+    model = bf.train(x, **options | {"updates": 4000}).model
     coupling = model.weights / abs(model.hidden.gamma) @ model.weights.T
     covariance = np.linalg.inv(np.diag(model.visible.gamma) - coupling)
     np.testing.assert_allclose(covariance, np.cov(x.T), rtol=0.1)

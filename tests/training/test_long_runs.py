@@ -62,7 +62,7 @@ def test_resuming_again_and_again_gives_the_identical_model(
     x, path = sparse.csr_array(GAPS) if streamed else GAPS, tmp_path / "checkpoint"
     options = OPTIONS | {"settings": bf.Settings(exact=False), "learning_rate": 0.1}
     expected, stops = bf.train(x, **options).model, 0
-    interrupt_every(4, monkeypatch)
+    interrupt_every(3, monkeypatch)
     while True:
         try:
             found = bf.train(x, checkpoint=path, resume=stops > 0, **options).model

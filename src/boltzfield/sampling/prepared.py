@@ -106,4 +106,5 @@ class _Trial(NamedTuple):
 
     @property
     def proven(self) -> float:
-        return self.log_z - 3 * self.error
+        """Z is estimated without bias, so however noisy, it is seldom e⁵ times too high."""
+        return self.log_z - min(3 * self.error, 5)

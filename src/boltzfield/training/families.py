@@ -13,8 +13,8 @@ from boltzfield.training.settings import Settings
 HIDDEN_TYPE = "drelu"
 # The penalty is a mean over sites, where the likelihood is a sum over them.
 _SQUARED_L1_PER_SITE = 0.002
-# Longer training gains likelihood, but nothing for contacts or mutations. Less noise does.
-_WISHES = Wishes(updates=3000, batch_size=250, sweeps=3, rate=None)
+# A high rate lets the penalty make the weights sparse.
+_WISHES = Wishes(updates=5000, batch_size=100, sweeps=3, rate=None, gain=0.65)
 
 
 def with_defaults(
@@ -23,8 +23,8 @@ def with_defaults(
     """Held-out sequences would have close relatives among the others, and so tell little."""
     defaults = {"squared_l1": _SQUARED_L1_PER_SITE * len(alignment.numbers), "held_out": 0}
     unset: Any = {name: x for name, x in defaults.items() if getattr(settings, name) is None}
-    pairs = zip(wishes, _WISHES, strict=True)
-    return replace(settings, **unset), Wishes(*(y if x is None else x for x, y in pairs))
+    given: Any = {name: x for name, x in wishes._asdict().items() if x is not None}
+    return replace(settings, **unset), _WISHES._replace(**given | {"gain": _WISHES.gain})
 
 
 def sequence_weights(alignment: Alignment, identity: float = 0.8) -> np.ndarray:

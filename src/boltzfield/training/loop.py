@@ -25,6 +25,8 @@ _PATIENCE = 3
 _MOST_SETBACKS, _MOST_SWEEP_FACTOR = 12, 4
 _LOOKS_TO_GO_BACK_TO = 4
 _MOST_RUNGS = 10
+# Shares of the gain. They crowd towards the end, where rare modes form.
+_MILESTONES = 1 - np.linspace(1, 0, _MOST_RUNGS + 1)[1:-1] ** 2
 
 
 class Look(NamedTuple):
@@ -197,7 +199,7 @@ class Loop:
         fits = np.array([reading.best_fit - reading.first_fit for reading in readings])
         if not fits[-1] > 0:
             return []
-        reached = np.searchsorted(fits, np.arange(1, _MOST_RUNGS) / _MOST_RUNGS * fits[-1])
+        reached = np.searchsorted(fits, _MILESTONES * fits[-1])
         return [readings[place].machine for place in sorted(set(reached) - {self.best})]
 
     def _record(self, look: Look) -> dict[str, float]:

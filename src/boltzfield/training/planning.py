@@ -53,6 +53,7 @@ class Wishes(NamedTuple):
     batch_size: Any
     sweeps: Any
     rate: Any
+    gain: float = _USUAL_GAIN  # sets the rate, if that is None
 
 
 def plan(problem: Problem, settings: Settings, method: str, supervised: bool) -> Plan:
@@ -99,7 +100,7 @@ def _prior(problem: Problem, settings: Settings, lagging: bool) -> float:
 def course(
     problem: Problem, plan: Plan, settings: Settings, watched: bool, wishes: Wishes
 ) -> Course:
-    (updates, batch_size, sweeps, rate), rows = wishes, len(problem.weights)
+    (updates, batch_size, sweeps, rate, gain), rows = wishes, len(problem.weights)
     generative = watched and plan.conditional_share < _LEADING_SHARE
     if batch_size is None:
         batch_size = 250 if plan.tracks else 100
@@ -111,9 +112,10 @@ def course(
         most = 12_000 if plan.tracks else 100_000
         fewest = 10_000 if generative and plan.method == "weighted" and _ample(problem) else 4000
         updates = int(np.clip((150 if generative else 30) * rows / batch_size, fewest, most))
+    lingers = generative and plan.method == "pcd" and sweeps is None
     if sweeps is None:
-        sweeps = 10 if generative and plan.method == "pcd" else 3
-    rate = _rate(problem, _USUAL_GAIN) if rate is None else rate
+        sweeps = 10 if lingers else 3
+    rate = _rate(problem, gain) if rate is None else rate
     return Course(
         "usual",
         plan,
@@ -124,7 +126,7 @@ def course(
         checks.whole_number("sweeps", sweeps),
         1.0 if callable(rate) else checks.positive_number("learning_rate", rate),
         (lambda numbers: np.asarray(jax.vmap(rate)(numbers))) if callable(rate) else None,
-        lingers=generative and plan.method == "pcd",
+        lingers,
     )
 
 
