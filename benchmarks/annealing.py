@@ -30,6 +30,6 @@ if __name__ == "__main__":
     print_machine("boltzfield", "rbms", "torch")
     rbm = bf.load(sys.argv[1])
     own(rbm, 0.01, 0), peer(rbm, 100)  # warm up
-    jobs = [(own, 0.05, 1), (own, 0.05, 2), (own, 1, 3), (peer, 10_000), (peer, 60_000)]
+    jobs = [(own, 0.05, 1), (own, 0.05, 2), (own, 1, 3), (peer, 10_000)]
     rows = (job(rbm, *arguments) for job, *arguments in jobs)
     print_table(["ln Z", "time", "forward", "reverse", "error"], rows)

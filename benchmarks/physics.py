@@ -151,10 +151,11 @@ def glauber(phase: str) -> None:
 
 
 LARGE_RUN = """
-import resource, time, boltzfield as bf
+import pathlib, time, boltzfield as bf
 start = time.perf_counter()
 run = bf.simulate(100_000, 10_000, T=0.5, mode="{mode}", samples=4, warmup=20, sweeps=30, seed=0)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+# `ru_maxrss` would include the parent's peak.
+peak = int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 print(f"{{peak:.2f}} GB|{{time.perf_counter() - start:.0f}} s|{{run.m}}|{{run.theory.m:.5f}}")
 """
 

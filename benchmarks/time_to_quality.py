@@ -19,7 +19,7 @@ SETTINGS = {
     "scikit-learn": [(20, 1, 0.005), (100, 1, 0.02), (100, 1, 0.1)],
     "rbms": [(100, 1, 0.01), (100, 5, 0.03), (100, 5, 0.1)],
 }
-OWN = {16: {"updates": 12_000}, 500: {"method": "pcd", "updates": 25_000}}
+OWN = {16: {"updates": 12_000}, 500: {"method": "pcd", "updates": 15_000}}
 
 
 def train_for(seconds: float, training, rate: float) -> bf.RBM:
