@@ -13,8 +13,8 @@ from boltzfield.training.settings import Settings
 HIDDEN_TYPE = "drelu"
 # The penalty is a mean over sites, where the likelihood is a sum over them.
 _SQUARED_L1_PER_SITE = 0.002
-# A high rate lets the penalty make the weights sparse.
-_WISHES = Wishes(updates=5000, batch_size=100, sweeps=3, rate=None, gain=0.65)
+# A higher rate scores mutants a little better, but its samples lose the pair correlations.
+_WISHES = Wishes(updates=3000, batch_size=250, sweeps=3, rate=None)
 
 
 def with_defaults(
@@ -24,7 +24,7 @@ def with_defaults(
     defaults = {"squared_l1": _SQUARED_L1_PER_SITE * len(alignment.numbers), "held_out": 0}
     unset: Any = {name: x for name, x in defaults.items() if getattr(settings, name) is None}
     given: Any = {name: x for name, x in wishes._asdict().items() if x is not None}
-    return replace(settings, **unset), _WISHES._replace(**given | {"gain": _WISHES.gain})
+    return replace(settings, **unset), _WISHES._replace(**given)
 
 
 def sequence_weights(alignment: Alignment, identity: float = 0.8) -> np.ndarray:

@@ -53,7 +53,6 @@ class Wishes(NamedTuple):
     batch_size: Any
     sweeps: Any
     rate: Any
-    gain: float = _USUAL_GAIN  # sets the rate, if that is None
 
 
 def plan(problem: Problem, settings: Settings, method: str, supervised: bool) -> Plan:
@@ -100,7 +99,7 @@ def _prior(problem: Problem, settings: Settings, lagging: bool) -> float:
 def course(
     problem: Problem, plan: Plan, settings: Settings, watched: bool, wishes: Wishes
 ) -> Course:
-    (updates, batch_size, sweeps, rate, gain), rows = wishes, len(problem.weights)
+    (updates, batch_size, sweeps, rate), rows = wishes, len(problem.weights)
     generative = watched and plan.conditional_share < _LEADING_SHARE
     if batch_size is None:
         batch_size = 250 if plan.tracks else 100
@@ -115,7 +114,7 @@ def course(
     lingers = generative and plan.method == "pcd" and sweeps is None
     if sweeps is None:
         sweeps = 10 if lingers else 3
-    rate = _rate(problem, gain) if rate is None else rate
+    rate = _rate(problem, _USUAL_GAIN) if rate is None else rate
     return Course(
         "usual",
         plan,

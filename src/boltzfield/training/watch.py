@@ -79,10 +79,18 @@ class FinalCheck:
             return None
         # Fixed parameters may rule out the data's means, but not the first machine.
         base = self.unweighted if any(map(any, self.plan.fixed)) else self.ladder[0]
-        log_z = exact.ExactLaw(machine).log_z if self.sums else self._modes(machine).floor
+        law = exact.ExactLaw(machine) if self.sums else None
+        log_z = law.log_z if law else self._modes(machine).floor
         found = self.scorer.training(machine, log_z)
         plain = self._independent(base)
-        if found.value > plain.value - 1 - 3 * (found.error + plain.error):
+        gained = found.value - plain.value + 3 * (found.error + plain.error)
+        lost = gained < -1
+        # A collapse may also end near the independent units, with the mass in a few modes.
+        if law and machine.visible.discrete and not lost and gained < -plain.value / 4:
+            draws = law.draw(_EXACT_DRAWS, self.rng).astype(machine.weights.dtype)
+            gap = -float(_mean_free_energy(machine, draws)) - log_z - found.value
+            lost = gap > 1 + 2 * gained - plain.value / 4
+        if not lost:
             return None
         return (
             f"training fell out of equilibrium: the log-likelihood is at most {found.value:.1f}, "
