@@ -14,7 +14,7 @@ HIDDEN_TYPE = "drelu"
 # The penalty is a mean over sites, where the likelihood is a sum over them.
 _SQUARED_L1_PER_SITE = 0.002
 # A higher rate scores mutants a little better, but its samples lose the pair correlations.
-_WISHES = Wishes(updates=3000, batch_size=250, sweeps=3, rate=None)
+_WISHES = Wishes(updates=3000, batch_size=100, sweeps=3, rate=None)
 
 
 def with_defaults(
