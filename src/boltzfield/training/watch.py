@@ -88,7 +88,7 @@ class FinalCheck:
         # A collapse may also end near the independent units, with the mass in a few modes.
         if law and machine.visible.discrete and not lost and gained < -plain.value / 4:
             draws = law.draw(_EXACT_DRAWS, self.rng).astype(machine.weights.dtype)
-            gap = -float(_mean_free_energy(machine, draws)) - log_z - found.value
+            gap = _typical(machine, draws, log_z) - found.value
             lost = gap > 1 + 2 * gained - plain.value / 4
         if not lost:
             return None
@@ -105,7 +105,7 @@ class FinalCheck:
         """
         if reading.reservoir is None:
             return False
-        typical = -float(_mean_free_energy(reading.machine, reading.reservoir)) - reading.log_z
+        typical = _typical(reading.machine, reading.reservoir, reading.log_z)
         gained = reading.log_likelihood - self._independent(self.ladder[0]).value
         return typical - reading.log_likelihood < gained / 2
 
@@ -211,6 +211,11 @@ class Watch(FinalCheck):
 def _mean_field(machine: Flat, states: Array, key: Array) -> scouts.MeanField:
     features = machine.visible.features(states.astype(machine.weights.dtype))
     return scouts.mean_field(machine, features, key, rounds=10)
+
+
+def _typical(machine: Flat, samples: np.ndarray, log_z: float) -> float:
+    """The mean log-likelihood of a machine's own samples."""
+    return -float(_mean_free_energy(machine, samples)) - log_z
 
 
 @compiled
