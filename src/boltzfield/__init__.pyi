@@ -12,9 +12,9 @@ from .experiments import simulate_grid as simulate_grid
 from .hopfield import Hopfield as Hopfield
 from .inference.impute import impute as impute
 from .inference.likelihood import log_likelihood as log_likelihood
-from .inference.likelihood import log_pseudolikelihood as log_pseudolikelihood
 from .inference.partition import log_partition as log_partition
 from .inference.predict import predict as predict
+from .inference.pseudolikelihood import log_pseudolikelihood as log_pseudolikelihood
 from .layers import Binary as Binary
 from .layers import Gaussian as Gaussian
 from .layers import Joined as Joined

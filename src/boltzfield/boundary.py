@@ -5,7 +5,8 @@ import functools
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import jax
 import jax.numpy as jnp
@@ -14,19 +15,17 @@ from jax import Array
 
 from boltzfield import checks, devices
 from boltzfield.errors import InputError
-from boltzfield.stream import slices
+from boltzfield.memory import aligned_copy
 
 # A NumPy array, or a JAX one under the caller's own jit, vmap or grad.
 Values = Any
+Result = TypeVar("Result")
 
 # The metadata of a field that JAX transformations carry along untouched.
 STATIC = {"static": True}
 
 # XLA would use only half of an AVX-512 register.
 _COMPILER_OPTIONS: Any = {"xla_cpu_prefer_vector_width": 512}
-
-_CHUNK_ELEMENTS = 2**20
-_FEWEST_ROWS = 16
 
 
 class Tree:
@@ -70,6 +69,22 @@ def _field_names(cls: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
 _fields: Callable[..., tuple[tuple[str, ...], tuple[str, ...]]] = functools.cache(_field_names)
 
 
+def remembered(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """Keeps function(model) for as long as the model lives, if none of its arrays can change."""
+    results: WeakKeyDictionary[Any, Result] = WeakKeyDictionary()
+
+    @functools.wraps(function)
+    def recall(model: Any) -> Result:
+        if model in results:
+            return results[model]
+        result, leaves = function(model), jax.tree.leaves(model)
+        if all(isinstance(leaf, np.ndarray) and not leaf.flags.writeable for leaf in leaves):
+            results[model] = result
+        return result
+
+    return recall
+
+
 def traced(*trees: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
 
@@ -91,7 +106,7 @@ def parameter(name: str, value: Any) -> Values:
     if traced(value):
         return jnp.asarray(value)
     array = checks.finite_numbers(name, value)
-    return value if type(value) in (int, float) else array.copy()
+    return value if type(value) in (int, float) else aligned_copy(array, array.dtype)
 
 
 def common_dtype(*trees: Any) -> np.dtype:
@@ -104,7 +119,8 @@ def common_dtype(*trees: Any) -> np.dtype:
 def frozen(values: Any, dtype: Any) -> Values:
     if traced(values):
         return values.astype(jax.dtypes.canonicalize_dtype(dtype))
-    array = np.asarray(values, dtype).view()
+    array = np.asarray(values)
+    array = array.view() if array.dtype == dtype else aligned_copy(array, dtype)
     array.flags.writeable = False
     return array
 
@@ -120,8 +136,10 @@ def precision(dtype: Any) -> AbstractContextManager[Any]:
 
 
 def dot(left: Array, right: Array) -> Array:
-    # By default a GPU keeps only 10 bits of each float32 factor.
-    return jnp.matmul(left, right, precision="highest")
+    # By default a GPU keeps only 10 bits of each float32 factor. A CPU keeps all of them anyway,
+    # and "highest" only slows its products with a vector.
+    on_cpu = jax.default_backend() == "cpu"
+    return jnp.matmul(left, right, precision="default" if on_cpu else "highest")
 
 
 def random_key(seed: Any) -> Array:
@@ -151,66 +169,3 @@ def shape_error(name: str, found: tuple[int, ...], row: tuple[int, ...]) -> Inpu
         f"{name} has the shape {found}, but the model needs "
         f"({', '.join(['rows', *map(str, row)])}); give one value per unit in each row"
     )
-
-
-def evaluate(
-    function: Callable[..., Array],
-    model: Tree,
-    *arguments: tuple[Values, int],
-    key: Array | None = None,
-) -> Values:
-    """function(model, *arrays[, key]) over the arrays' batch axes, in the model's precision.
-
-    Each argument is an array and the number of its last axes that make one row.
-    """
-    if traced(model, arguments, key):
-        model = jax.tree.map(jnp.asarray, model)
-        arrays = [jnp.asarray(array, model.dtype) for array, _ in arguments]
-        return function(model, *arrays, *([] if key is None else [key]))
-
-    splits = [(array, array.shape[array.ndim - axes :], axes) for array, axes in arguments]
-    try:
-        lead = np.broadcast_shapes(*(array.shape[: array.ndim - n] for array, _, n in splits))
-    except ValueError:
-        shapes = " and ".join(str(array.shape) for array, _ in arguments)
-        raise InputError(f"the arrays must have as many rows as each other: {shapes}") from None
-    rows = [np.broadcast_to(a, lead + row).reshape(-1, *row) for a, row, _ in splits]
-    width = max(max(leaf.shape, default=1) for leaf in jax.tree.leaves(model))
-    width = max(width, *(math.prod(row) for _, row, _ in splits))
-    # A caller's jit may enclose this call, with nothing but constants in it.
-    with precision(model.dtype), jax.core.eval_context():
-        result = map_rows(_compiled(function), model, *rows, width=width, key=key)
-    return result.reshape(lead + result.shape[1:])[()]
-
-
-def map_rows(
-    function: Callable[..., Any],
-    model: Any,
-    *rows: Any,
-    width: int,
-    key: Array | None = None,
-    report: Callable[[float], None] = lambda rows: None,
-) -> Any:
-    """function(model, *rows[, key]), a chunk at a time. One row needs about `width` numbers.
-
-    Chunks are padded to a power of two, so that few sizes are ever compiled.
-    """
-    dtype, count = common_dtype(model), len(rows[0])
-    size = max(_CHUNK_ELEMENTS // width, 1)
-    size = 1 << min(size - 1, max(count, _FEWEST_ROWS) - 1).bit_length()
-    model = jax.device_put(model) if count > size else model
-    results = None
-    for index, part in enumerate(slices(count, size) if count else [slice(0, 0)]):
-        chunks = [np.zeros((size, *array.shape[1:]), dtype) for array in rows]
-        for chunk, array in zip(chunks, rows, strict=True):
-            chunk[: part.stop - part.start] = array[part]
-        keys = [] if key is None else [jax.random.fold_in(key, index)]
-        pieces, structure = jax.tree.flatten(jax.device_get(function(model, *chunks, *keys)))
-        results = results or [np.empty((count, *p.shape[1:]), p.dtype) for p in pieces]
-        for result, piece in zip(results, pieces, strict=True):
-            result[part] = piece[: part.stop - part.start]
-        report(part.stop - part.start)
-    return jax.tree.unflatten(structure, results or [])
-
-
-_compiled = functools.cache(compiled)

@@ -1,5 +1,6 @@
 """Checks of settings. An error names the setting, what is allowed and what arrived."""
 
+import functools
 import math
 from collections.abc import Collection, Sized
 from numbers import Integral, Real
@@ -72,8 +73,7 @@ def paired(inputs: Sized, outputs: Sized) -> None:
 
 def fits_in_memory(what: str, size: float, remedy: str) -> None:
     """Refuse work that needs `size` bytes, when the machine has fewer."""
-    total = psutil.virtual_memory().total
-    if size > total:
+    if size > (total := _total_memory()):
         raise InputError(
             f"{what} would take {size / 1e9:,.0f} GB, "
             f"but this machine has {total / 1e9:,.0f} GB; {remedy}"
@@ -86,6 +86,11 @@ def generator(seed: Any) -> np.random.Generator:
         # Users make their data with default_rng(seed) too, and draws must not repeat that stream.
         seed = [whole_number("seed", seed, minimum=0), 0xB0172]
     return np.random.default_rng(seed)
+
+
+@functools.cache
+def _total_memory() -> int:
+    return psutil.virtual_memory().total
 
 
 def _within(name: str, value: float, minimum: float, maximum: float) -> None:

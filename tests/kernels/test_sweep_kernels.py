@@ -5,7 +5,7 @@ from numba import njit
 
 import boltzfield as bf
 from boltzfield.boundary import random_key
-from boltzfield.kernels import calls, draws
+from boltzfield.kernels import calls, draws, lanes
 from boltzfield.kernels.philox import fill_uniform, philox
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.gibbs import advance
@@ -38,17 +38,23 @@ def test_keys_give_independent_draws():
 
 
 def test_exponential():
-    x = np.linspace(-40, 40, 100_001, dtype=np.float32)
-    found = njit(lambda x: np.array([draws.exp(value) for value in x]))(x)
+    @njit
+    def exponentiate(x):
+        for start in range(0, len(x), lanes.LANES):
+            lanes.store(x, start, draws.exp(lanes.load(x, start)))
+
+    x = np.linspace(-40, 40, 2**17, dtype=np.float32)
+    exponentiate(found := x.copy())
     np.testing.assert_allclose(found, np.exp(x.astype(float)), rtol=3e-7)
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 63, 65), (300, 200, 130)])
-def test_sparse_products(shape):
+@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 63, 65), (300, 200, 130), (140, 33, 31)])
+def test_products_of_bits(shape):
+    """The rows run from empty to full, so that some are listed and some use tables."""
     rng = np.random.default_rng(0)
-    left = rng.normal(size=shape[:2]) * (rng.random(shape[:2]) < 0.6)
+    left = rng.random(shape[:2]) < np.linspace(1, 0, shape[0])[:, None] ** 2
     right = rng.normal(size=shape[1:])
-    product = jax.jit(calls.sparse_product, static_argnums=2)
+    product = jax.jit(calls.bit_product, static_argnums=2)
     np.testing.assert_allclose(product(left, right, False), left @ right, atol=1e-4)
     np.testing.assert_allclose(product(left.T, right, True), left @ right, atol=1e-4)
 
@@ -60,14 +66,29 @@ def wide_mix():
     return Flat.of(random_rbm(*layers, scale=0.3)).astype(np.float32)
 
 
-@pytest.mark.parametrize("sweeps", [1, 31, 500])
-def test_mended_inputs_stay_those_of_the_state(sweeps):
-    machine = wide_mix()
-    start = machine.hidden.features(machine.hidden.sample(np.zeros((9, machine.hidden.size)), 0))
-    offsets = np.random.default_rng(0).normal(size=start.shape).astype(np.float32)
-    chains = jax.jit(advance)(machine, start, random_key(0), sweeps, None, offsets)
+@pytest.mark.parametrize(("count", "sweeps"), [(9, 1), (9, 31), (9, 500), (200, 31)])
+def test_mended_inputs_stay_those_of_the_state(count, sweeps):
+    machine, rng = wide_mix(), np.random.default_rng(0)
+    start = machine.hidden.features(
+        machine.hidden.sample(np.zeros((count, machine.hidden.size)), 0)
+    )
+    offsets = rng.normal(size=start.shape).astype(np.float32)
+    clamp = np.full((count, machine.visible.size), np.nan, np.float32)
+    clamp[:, :70] = rng.choice([-1, 0, 1, np.nan], (count, 70))  # 0 takes a spin out of the machine
+    chains = jax.jit(advance)(machine, start, random_key(0), sweeps, clamp, offsets)
     expected = np.asarray(chains.visible, float) @ machine.weights + offsets
     np.testing.assert_allclose(chains.inputs, expected, atol=1e-4)
+    assert np.array_equal(chains.visible[~np.isnan(clamp)], clamp[~np.isnan(clamp)])
+
+
+def test_each_unit_of_a_wide_layer_is_drawn_from_its_own_law():
+    """Blocks start in the middle of words, and end in the middle of vectors."""
+    machine, count = wide_mix(), 20_000
+    start = machine.hidden.features(machine.hidden.sample(np.zeros((1, machine.hidden.size)), 0))
+    chains = jax.jit(advance)(machine, np.repeat(start, count, 0), random_key(0), 1)
+    inputs = (start @ machine.weights.T)[0]
+    excess = np.mean(chains.visible, 0) - machine.visible.mean(inputs)
+    assert (abs(excess) < 4.5 * np.sqrt(machine.visible.var(inputs) / count) + 2 / count).all()
 
 
 def test_draws_do_not_depend_on_the_number_of_threads(monkeypatch):
@@ -76,6 +97,6 @@ def test_draws_do_not_depend_on_the_number_of_threads(monkeypatch):
     results = []
     for cores in (1, 2, 7):
         monkeypatch.setattr(calls, "_cores", lambda cores=cores: cores)
-        results.append(jax.jit(lambda *x: advance(*x))(machine, start, random_key(0), 20).visible)
+        results.append(jax.jit(lambda *x: advance(*x))(machine, start, random_key(0), 20).inputs)
     assert np.array_equal(results[0], results[1])
     assert np.array_equal(results[0], results[2])

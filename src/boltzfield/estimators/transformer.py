@@ -13,7 +13,8 @@ from sklearn.utils import check_random_state
 from boltzfield import checks
 from boltzfield.estimators.base import RBMEstimator
 from boltzfield.inference.impute import impute
-from boltzfield.inference.likelihood import log_likelihood, log_pseudolikelihood
+from boltzfield.inference.likelihood import log_likelihood
+from boltzfield.inference.pseudolikelihood import log_pseudolikelihood
 from boltzfield.layers import Binary
 from boltzfield.models import RBM, rows
 from boltzfield.training.settings import Settings

@@ -1,16 +1,13 @@
 """Patterns laid out for the dynamics: a row for each spin, and one bit an entry if all are ±1."""
 
-import math
-
 import numpy as np
-from numpy.typing import DTypeLike
 
 from boltzfield.kernels.batches import in_batches
 from boltzfield.kernels.pattern_rows import BITS, WORD_BITS
 from boltzfield.kernels.spin_dynamics import Couplings, add_overlaps
+from boltzfield.memory import aligned_zeros
 
 _BITS = np.array(BITS, np.uint32)
-_CACHE_LINE = 64
 
 
 def from_rows(rows: np.ndarray, patterns: int, scale: float, field: np.ndarray) -> Couplings:
@@ -67,14 +64,6 @@ def overlap_sums(couplings: Couplings, spins: np.ndarray, bias: np.ndarray | int
         sweep_seconds(couplings),
     )
     return sums
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """Zeros that start on a cache line, since a vector load that straddles two is slow."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -room.ctypes.data % _CACHE_LINE
-    return room[start : start + size].view(dtype).reshape(shape)
 
 
 def sweep_seconds(couplings: Couplings) -> float:

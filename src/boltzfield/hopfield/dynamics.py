@@ -9,9 +9,10 @@ import numpy as np
 
 from boltzfield import checks
 from boltzfield.errors import InputError, ReliabilityWarning
-from boltzfield.hopfield.couplings import aligned_zeros, overlap_sums, sweep_seconds
+from boltzfield.hopfield.couplings import overlap_sums, sweep_seconds
 from boltzfield.kernels.batches import in_batches
 from boltzfield.kernels.spin_dynamics import Couplings, State, glauber_sweeps, parallel_sweeps
+from boltzfield.memory import aligned_zeros
 
 DYNAMICS = ("glauber", "parallel")
 # Sweeps allowed at T = 0, where a glass of 100,000 spins comes to rest within some hundreds.

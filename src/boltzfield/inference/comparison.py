@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.decomposition import PCA
 
-from boltzfield import boundary
+from boltzfield import batching, boundary
 from boltzfield.models import Model, rows
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.gibbs import clamp_features
@@ -55,4 +55,4 @@ def summaries(model: Model, x: Any, y: Any, samples: np.ndarray) -> tuple[Summar
 def _features(machine: Flat, states: np.ndarray) -> np.ndarray:
     some = states[:: -(-len(states) // _MOST_ROWS)]
     with boundary.precision(np.float64):
-        return boundary.map_rows(clamp_features, machine, some, width=machine.visible.size)
+        return batching.map_rows(clamp_features, machine, some, width=machine.visible.size)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boltzfield import boundary, checks, devices
+from boltzfield import batching, boundary, checks, devices
 from boltzfield.errors import InputError
 from boltzfield.inference import row_chains
 from boltzfield.inference.row_sums import exact_sums
@@ -69,7 +69,7 @@ def conditional(
     """
     most_terms = _MOST_TERMS[checks.one_of("method", method, _MOST_TERMS)]
     sweeps = None if sweeps is None else checks.whole_number("sweeps", sweeps, minimum=2)
-    rng, machine = devices.generator(seed), prepared.machine.astype(np.float64)
+    rng, machine = devices.generator(seed), prepared.precise
     first_part = len(machine.visible.parts) if first_part is None else first_part
     wanted = machine.divided(first_part)[1].visible
     first = machine.visible.size - wanted.size
@@ -80,7 +80,7 @@ def conditional(
     with progress("Going through rows", len(states)) as report:
         with boundary.precision(np.float64):
             for rows, function, tables, width in exact_sums(machine, gaps, first, most_terms):
-                means[rows], masses[rows] = boundary.map_rows(
+                means[rows], masses[rows] = batching.map_rows(
                     function, (machine, tables), states[rows], width=width, report=report
                 )
                 left[rows] = False
@@ -89,12 +89,12 @@ def conditional(
         if left.any():
             seen = [not gap.any() for _, gap in machine.visible.split(gaps[left], "state_shape")]
             closed = min(seen.index(False), first_part)
-            head, tail = machine.astype(np.float32).divided(closed)
+            head, tail = prepared.machine.astype(np.float32).divided(closed)
             work = row_chains.CHAINS * left.sum() * sweep_cost(tail)
             sweeps = sweeps or int(np.clip(_SAMPLING_WORK // work, _FEWEST_SWEEPS, _MOST_SWEEPS))
             with boundary.precision(np.float32):
                 base = prepared.base.astype(np.float32)
-                means[left], errors[left], masses[left], mass_errors[left] = boundary.map_rows(
+                means[left], errors[left], masses[left], mass_errors[left] = batching.map_rows(
                     functools.partial(row_chains.by_sampling, wanted.size),
                     (head, tail, base.unchecked(layers=base.parts[closed:]), sweeps),
                     states[left],

@@ -1,23 +1,16 @@
-"""`log_likelihood` and `log_pseudolikelihood`."""
+"""`log_likelihood`."""
 
 import math
 from dataclasses import replace
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from boltzfield import boundary, checks, devices
-from boltzfield.boundary import compiled
+from boltzfield import checks, devices
 from boltzfield.errors import InputError
-from boltzfield.inference.conditional import Conditional, conditional
+from boltzfield.inference.conditional import conditional
 from boltzfield.inference.partition import METHODS, Estimate, estimate_log_z
-from boltzfield.layers import Potts
 from boltzfield.models import Model, ThreeLayerRBM, rows
-from boltzfield.models.flat import Flat
-from boltzfield.progress import progress
 from boltzfield.sampling.prepared import Prepared
 from boltzfield.stream import pieces
 
@@ -50,30 +43,9 @@ def log_likelihood(
     for piece in pieces(x, y):
         states = prepared.frame.states(rows.joint_states(model, *piece))
         log_z = log_z or estimate_log_z(prepared, method, rng, states, effort)
-        sums, gaps = _summed(prepared, states, rng, row_method), np.isnan(states)
-        if conditional:
-            if not isinstance(model, ThreeLayerRBM) or gaps[:, model.input.sites :].all():
-                raise InputError(
-                    "a conditional likelihood needs a three-layer model and its outputs y"
-                )
-            is_input = np.arange(states.shape[1]) < model.input.sites
-            given = _summed(
-                prepared, np.where(is_input, states, np.float32("nan")), rng, row_method
-            )
-            values, gaps = sums.log_masses - given.log_masses, gaps | is_input
-            errors, exact = (
-                np.hypot(sums.log_mass_errors, given.log_mass_errors),
-                sums.exact and given.exact,
-            )
-        else:
-            # With nothing observed, a row's sum is Z itself.
-            values = np.where(gaps.all(axis=1), 0, sums.log_masses - log_z.value)
-            errors, exact = sums.log_mass_errors, sums.exact
-        if not prepared.frame.changes_nothing:
-            values -= ~gaps @ np.log(prepared.frame.unit)
-        found.append((values, errors**2, [exact]))
-    per_row, variances, exacts = map(np.concatenate, zip(*found, strict=True))
-
+        given = (1, _input_count(model, states)) if conditional else (0, 0)
+        found.append(row_scores(prepared, states, log_z.value, *given, rng, row_method))
+    per_row, variances, exacts = map(np.hstack, zip(*found, strict=True))
     assert log_z is not None
     # Each row's logarithm is low by about half its variance, and that does not average out.
     row_error = math.hypot(np.sqrt(np.sum(variances)) / len(per_row), np.mean(variances) / 2)
@@ -86,54 +58,39 @@ def log_likelihood(
     )
 
 
-def _summed(prepared: Prepared, states: np.ndarray, rng: Any, method: str) -> Conditional:
-    return conditional(prepared, states, None, rng, method)
+def _input_count(model: Model, states: np.ndarray) -> int:
+    """The number of inputs, if there are outputs to score given them."""
+    if not isinstance(model, ThreeLayerRBM) or np.isnan(states[:, model.input.sites :]).all():
+        raise InputError("a conditional likelihood needs a three-layer model and its outputs y")
+    return model.input.sites
 
 
-def log_pseudolikelihood(model: Model, x: Any, y: Any = None) -> Estimate:
-    """The mean over rows of Σ_i ln p(v_i | all other units). It is exact, and needs no ln Z."""
-    machine = Flat.of(rows.checked_model(model).free())
-    if not machine.visible.discrete:
-        raise InputError("the pseudolikelihood needs discrete visible units; use the likelihood")
-    found, width = [], machine.weights.size
-    for piece in pieces(x, y):
-        if np.isnan(states := rows.joint_states(model, *piece)).any():
-            raise InputError(
-                "the pseudolikelihood needs complete rows, outputs too; use the likelihood"
-            )
-        with boundary.precision(machine.weights.dtype), progress("Scoring", len(states)) as report:
-            found.append(
-                boundary.map_rows(_pseudolikelihood, machine, states, width=width, report=report)
-            )
-    per_row = np.concatenate(found)
-    return Estimate(float(per_row.mean(dtype=float)), 0.0, "exact", True, per_row=per_row)
+def row_scores(
+    prepared: Prepared,
+    states: np.ndarray,
+    log_z: float,
+    conditional_share: float,
+    inputs: int,
+    seed: Any,
+    method: str = "auto",
+    sweeps: int | None = None,
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Each row's ln p(x, y) − share · ln p(x) in the user's units, its variance, and if it is exact.
 
-
-@compiled
-def _pseudolikelihood(machine: Flat, states: Array) -> Array:
-    features = machine.visible.features(states)
-    inputs = machine.inputs(features)[:, None, None]
-    cgf, total = machine.hidden.cgf(inputs), jnp.zeros(len(states), features.dtype)
-    pairs = zip(
-        machine.visible.split(features), machine.visible.split(machine.weights.T), strict=True
-    )
-    for (part, own), (_, weights) in pairs:
-        # Arrays are (rows, sites, other states, hidden), and hold what changing one site changes.
-        own, theta = own.reshape(len(own), part.sites, -1), part.theta.reshape(part.sites, -1)
-        weights = weights.reshape(len(weights), -1).T.reshape(*theta.shape, -1)
-        if isinstance(part, Potts):
-            fields = theta - (own * theta).sum(-1, keepdims=True)
-            shifts = (
-                weights - jnp.einsum("rsc,sch->rsh", own, weights, precision="highest")[:, :, None]
-            )
-        else:
-            flip = part.support.low + 1 - 2 * own
-            fields, shifts = flip * theta, flip[..., None] * weights
-        gains = fields + (machine.hidden.cgf(inputs + shifts) - cgf).sum(-1)
-        odds = (
-            jax.nn.logsumexp(gains, -1)
-            if isinstance(part, Potts)
-            else jax.nn.softplus(gains[..., 0])
-        )
-        total -= odds.sum(-1)
-    return total
+    `states` and `log_z` are in the prepared frame, and x is the first `inputs` sites.
+    """
+    terms = [(1.0, states)]
+    if conditional_share:
+        only_x = np.where(np.arange(states.shape[1]) < inputs, states, np.float32("nan"))
+        terms.append((-conditional_share, only_x))
+    (values, variances), exact = np.zeros((2, len(states))), True
+    for factor, own in terms:
+        sums, gaps = conditional(prepared, own, None, seed, method, sweeps), np.isnan(own)
+        # With nothing observed, a row's sum is Z itself.
+        known = gaps.all(axis=1) & (conditional_share < 1)
+        values += factor * np.where(known, 0, sums.log_masses - log_z)
+        if not prepared.frame.changes_nothing:
+            values -= factor * (~gaps @ np.log(prepared.frame.unit))
+        variances += (factor * sums.log_mass_errors) ** 2
+        exact &= sums.exact
+    return values, variances, exact

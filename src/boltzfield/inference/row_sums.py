@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from boltzfield.batching import pair_width
 from boltzfield.boundary import compiled, dot
 from boltzfield.models.enumeration import all_features, site_sizes
 from boltzfield.models.flat import Flat
@@ -40,7 +41,7 @@ def exact_sums(machine: Flat, gaps: np.ndarray, first: int, most_terms: int) -> 
         ) or not pattern.any():
             own = all_features(visible, pattern)
             tables = own @ visible.theta, own @ weights, own[:, first:]
-            yield Sum(rows, _over_gaps, tables, len(own) * hidden.size + visible.size)
+            yield Sum(rows, _over_gaps, tables, pair_width(len(own), hidden.size) + visible.size)
             pending &= ~rows
     if pending.any() and over_hidden:
         own = all_features(hidden)
@@ -74,7 +75,7 @@ def _summed(log_weights: Array, means: Array, energy: Array) -> tuple[Array, Arr
 def _over_gaps(given: Any, states: Array) -> tuple[Array, Array]:
     machine, (log_weights, own_inputs, features) = given
     inputs, energy = observed(machine, states)
-    cgf = machine.hidden.cgf(inputs[:, None] + own_inputs).sum(-1)
+    cgf = machine.hidden.cgf_of_sums(inputs, own_inputs)
     return _summed(log_weights + cgf, features, energy)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -12,52 +12,54 @@ import numpy as np
 from jax import Array
 
 from boltzfield.kernels import threads
-from boltzfield.kernels.vectors import TILE
+from boltzfield.kernels.lanes import LANES
 
 _TARGET = "boltzfield_kernels"
-_GROUP_ROWS = TILE  # enough to pay for loading a tile, and few enough to stay in the cache
+_GROUP_ROWS = 128  # enough to pay for a tile and its tables, and few enough to stay in the cache
 _WORDS_PER_ROW = 1024
 _THREAD_WORK = 1_000_000  # dense multiplications, below which waking a thread costs more
+# For each word of bits, in units of one listed bit: the cost of using tables, and of making them.
+_LOOK_UP_COST, _TABLE_COST = 3.5, 100
 
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(threads.handler.ctypes), platform="cpu")
 
 
 class Side(NamedTuple):
-    """One layer of a sweep: `sweep.Side`, before padding and without its state."""
+    """One layer of a sweep."""
 
-    blocks: np.ndarray
-    biases: Array
+    blocks: np.ndarray  # as `draws.draw_layer` takes them; with none, only the logits are found
+    biases: Array  # one row, or one for each chain
     weights: Array  # visible by hidden, for both layers
-    clamp: Array | None
+    clamp: Array | None = None  # likewise, with a unit's value, or −1 where it is free
 
 
-def sparse_product(left: Array, right: Array, transposed: bool = False) -> Array:
-    """left @ right, or left.T @ right, in a time proportional to the non-zero entries of `left`."""
+def bit_product(left: Array, right: Array, transposed: bool = False) -> Array:
+    """left @ right, or left.T @ right, where `left` holds nothing but 0 and 1."""
     kernel = threads.TRANSPOSED_PRODUCT if transposed else threads.PRODUCT
-    width, tiles = right.shape[1], _tiled(threads.TILES, right)
-    shape = left.shape[transposed], _whole_tiles(width)
-    (out,) = _call(kernel, left.size * width, [shape], left.astype(np.float32), tiles)
-    return out[:, :width]
+    rows, width = left.shape[transposed], right.shape[1]
+    factor = _factor(threads.TILES, right, rows, np.zeros((1, width), np.float32))
+    return _call(kernel, left.size * width, [(rows, width)], left.astype(np.float32), *factor)[0]
 
 
-def sweeper(visible: Side, hidden: Side) -> Callable[[Array, Array, Any], list[Array]]:
-    """A function of (hidden states, key, sweeps ≥ 1): the new states, and the hidden logits."""
-    layers = []
+def sweeper(visible: Side, hidden: Side, chains: int) -> Callable[..., list[Array]]:
+    """A function of (hidden states, key, sweeps ≥ 1): the new states, and the hidden logits.
+
+    It takes any new `biases` for the visible layer too.
+    """
+    layers: list[Any] = []
     for side, kernel in ((visible, threads.TRANSPOSED_TILES), (hidden, threads.TILES)):
         clamp = side.biases[:0] if side.clamp is None else side.clamp
-        tiles = _tiled(kernel, side.weights)
-        layers += [side.blocks.astype(np.int32), _padded(side.biases), tiles, _padded(clamp)]
-    visible_units, hidden_units = visible.weights.shape
-    widths = visible_units, hidden_units, hidden_units
+        factor = _factor(kernel, side.weights, chains, side.biases)
+        layers += [*factor, side.blocks.astype(np.int32), clamp.astype(np.float32)]
+    visible_units, hidden_units = hidden.weights.shape
+    # Small machines cost little but their draws and their padding.
+    cost = 2.0 * chains * (visible_units + 2 * LANES) * (hidden_units + 2 * LANES)
 
-    def sweep(start: Array, key: Array, sweeps: Any) -> list[Array]:
-        # Small machines cost little but their draws and their padding.
-        cost = 2 * len(start) * (visible_units + TILE) * (hidden_units + TILE)
-        shapes = [(len(start), _whole_tiles(width)) for width in widths]
+    def sweep(start: Array, key: Array, sweeps: Any, biases: Array = layers[2]) -> list[Array]:
+        shapes = [(chains, visible_units), start.shape, (chains, hidden_units)]
         counters = jax.random.key_data(key).reshape(1, 2), jnp.int32(sweeps).reshape(1, 1)
-        work = jnp.float32(sweeps) * float(cost)
-        results = _call(threads.SWEEP, work, shapes, _padded(start), *counters, *layers)
-        return [result[:, :width] for result, width in zip(results, widths, strict=True)]
+        arguments = start.astype(np.float32), *counters, *layers[:2], biases, *layers[3:]
+        return _call(threads.SWEEP, sweeps * cost, shapes, *arguments)
 
     return sweep
 
@@ -71,14 +73,23 @@ def random_words(key: Array, number: Any, stream: int, count: int) -> Array:
     return out.ravel()[:count]
 
 
-def _tiled(kernel: int, matrix: Array) -> Array:
-    rows, columns = matrix.shape if kernel == threads.TILES else matrix.shape[::-1]
-    shape = _whole_tiles(columns) // TILE, rows * TILE
-    return _call(kernel, 16 * matrix.size, [shape], matrix.astype(np.float32))[0]
+def _factor(kernel: int, matrix: Array, rows: int, biases: Any) -> list[Any]:
+    """What `products.new_product` takes, for so many rows of bits in all."""
+    height, width = matrix.shape if kernel == threads.TILES else matrix.shape[::-1]
+    words = math.ceil(height / LANES)
+    shape = 2 * math.ceil(width / (2 * LANES)), words * LANES**2
+    (tiles,) = _call(kernel, 16 * matrix.size, [shape], matrix.astype(np.float32))
+    # Two threads are supposed whatever their number, on which no result may depend.
+    most_listed = words * (_LOOK_UP_COST + _TABLE_COST / min(rows / 2, _GROUP_ROWS))
+    return [tiles, np.full((1, 1), most_listed, np.int32), biases.astype(np.float32)]
 
 
 def _call(
-    kernel: int, work: Any, shapes: list[tuple[int, int]], *arguments: Any, dtype: Any = np.float32
+    kernel: int,
+    work: Any,
+    shapes: Sequence[tuple[int, ...]],
+    *arguments: Any,
+    dtype: Any = np.float32,
 ) -> Any:
     """Run a kernel, with the rows of its results shared out among threads."""
     rows, xp = shapes[0][0], jnp if isinstance(work, Array) else np
@@ -92,12 +103,3 @@ def _call(
 @functools.cache
 def _cores() -> int:
     return joblib.cpu_count()
-
-
-def _whole_tiles(width: int) -> int:
-    return TILE * math.ceil(width / TILE)
-
-
-def _padded(matrix: Array) -> Array:
-    width = matrix.shape[1]
-    return jnp.pad(matrix.astype(np.float32), ((0, 0), (0, _whole_tiles(width) - width)))

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from boltzfield.kernels.batches import in_batches
-from boltzfield.kernels.vectors import count_bits
+from boltzfield.kernels.lanes import count_bits
 
 _PLANES = 5  # bits in a code
 _BLOCK = 128  # sequences that stay in the cache while all rows pass over them

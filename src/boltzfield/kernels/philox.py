@@ -6,6 +6,8 @@ A draw depends on its key and counter alone, so no result depends on how threads
 import numpy as np
 from numba import njit, uint64
 
+from boltzfield.kernels.lanes import inner_loop
+
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
 
@@ -25,20 +27,25 @@ def philox(c0: int, c1: int, c2: int, c3: int, k0: int, k1: int) -> tuple[int, i
     return x0 & _LOW, x1 & _LOW, x2 & _LOW, x3 & _LOW
 
 
-@njit(cache=True)
+@inner_loop
 def fill_uniform(out: np.ndarray, c1: int, c2: int, c3: int, k0: int, k1: int) -> None:
     """Fill float32 `out`, whose length is a multiple of 4, with draws strictly inside (0, 1)."""
-    words = out.view(np.uint32)
-    fill_words(words, c1, c2, c3, k0, k1)
-    for i in range(len(out)):
-        odd = np.float32(np.int32(words[i] >> 8 | 1))
-        words[i] = np.float32(odd * np.float32(2.0**-24)).view(np.uint32)
+    n = len(out) // 4
+    first, second, third, fourth = out[:n], out[n : 2 * n], out[2 * n : 3 * n], out[3 * n :]
+    for i in range(n):
+        a, b, c, d = philox(i, c1, c2, c3, k0, k1)
+        first[i], second[i], third[i], fourth[i] = _unit(a), _unit(b), _unit(c), _unit(d)
 
 
-@njit(cache=True)
+@inner_loop
 def fill_words(out: np.ndarray, c1: int, c2: int, c3: int, k0: int, k1: int) -> None:
     """Fill uint32 `out`, whose length is a multiple of 4."""
     n = len(out) // 4
     first, second, third, fourth = out[:n], out[n : 2 * n], out[2 * n : 3 * n], out[3 * n :]
     for i in range(n):
         first[i], second[i], third[i], fourth[i] = philox(i, c1, c2, c3, k0, k1)
+
+
+@njit(cache=True, forceinline=True)
+def _unit(word: int) -> np.float32:
+    return np.float32(np.int32(word >> uint64(8) | uint64(1))) * np.float32(2.0**-24)

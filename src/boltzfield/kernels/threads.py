@@ -8,10 +8,18 @@ from llvmlite import binding
 from numba import cfunc, njit, types
 
 from boltzfield.kernels import xla
+from boltzfield.kernels.lanes import LANES
 from boltzfield.kernels.philox import fill_words
-from boltzfield.kernels.products import add_product, cut_tile, pick_columns, pick_rows
-from boltzfield.kernels.sweep import Side, sweep_chains
-from boltzfield.kernels.vectors import TILE
+from boltzfield.kernels.products import (
+    Product,
+    multiply,
+    new_product,
+    pack_columns,
+    pack_rows,
+    unpack_rows,
+)
+from boltzfield.kernels.sweep import Side, new_side, sweep_chains
+from boltzfield.kernels.tiles import copy, cut_tiles, cut_transposed_tiles
 
 # A call's first argument is [kernel, groups of rows, threads].
 TILES, TRANSPOSED_TILES, PRODUCT, TRANSPOSED_PRODUCT, SWEEP, WORDS = range(6)
@@ -27,37 +35,59 @@ def _run_group(frame: int, group: int) -> None:
     out = xla.result(frame, 0)
     rows = slice(len(out) * group // groups, len(out) * (group + 1) // groups)
     left = xla.argument(frame, 1, np.float32)
-    if kernel in (TILES, TRANSPOSED_TILES):
-        for index in range(rows.start, rows.stop):
-            cut_tile(out[index], left, index * TILE, kernel == TRANSPOSED_TILES)
+    if kernel == TILES:
+        cut_tiles(out[rows], left, rows.start * LANES)
+    elif kernel == TRANSPOSED_TILES:
+        cut_transposed_tiles(out[rows], left, rows.start * LANES)
     elif kernel in (PRODUCT, TRANSPOSED_PRODUCT):
-        share = left, rows.start, rows.stop - rows.start
-        picks = pick_rows(*share) if kernel == PRODUCT else pick_columns(*share)
-        out[rows].fill(0)
-        add_product(out[rows], picks, xla.argument(frame, 2, np.float32))
+        product = _product(frame, 2, rows)
+        if kernel == PRODUCT:
+            pack_rows(product.bits, left[rows], 0.5)
+        else:
+            pack_columns(product.bits, left, rows.start)
+        multiply(product, np.bool_(True))
+        _copy_rows(out[rows], product.totals)
     elif kernel == WORDS:
         key, (number, stream) = left.view(np.uint32)[0], xla.argument(frame, 2, np.uint32)[0]
         for row in range(rows.start, rows.stop):
             fill_words(out[row].view(np.uint32), row, number, stream, key[0], key[1])
     else:
         key, sweeps = xla.argument(frame, 2, np.uint32)[0], xla.argument(frame, 3, np.int32)[0, 0]
-        visible = _side(frame, 4, rows, out[rows], np.empty_like(out[rows]))
-        hidden = _side(frame, 8, rows, xla.result(frame, 1)[rows], xla.result(frame, 2)[rows])
-        sweep_chains(visible, hidden, left[rows], key, rows.start, np.int64(sweeps))
+        visible, hidden = _side(frame, 4, rows), _side(frame, 9, rows)
+        pack_rows(visible.logits.bits, left[rows], 0.5)
+        sweep_chains(visible, hidden, key, rows.start, np.int64(sweeps))
+        unpack_rows(out[rows], hidden.logits.bits)
+        unpack_rows(xla.result(frame, 1)[rows], visible.logits.bits)
+        _copy_rows(xla.result(frame, 2)[rows], hidden.logits.totals)
 
 
 @njit(cache=True)
-def _side(frame: int, first: int, rows: slice, state: np.ndarray, logits: np.ndarray) -> Side:
-    biases = xla.argument(frame, first + 1, np.float32)
-    clamp = xla.argument(frame, first + 3, np.float32)
-    return Side(
-        xla.argument(frame, first, np.int32),
-        biases[rows] if len(biases) > 1 else biases,
-        xla.argument(frame, first + 2, np.float32),
-        clamp[rows] if len(clamp) > 1 else clamp,
-        state,
-        logits,
+def _product(frame: int, first: int, rows: slice) -> Product:
+    tiles, most_listed = (
+        xla.argument(frame, first, np.float32),
+        xla.argument(frame, first + 1, np.int32),
     )
+    biases = _own_rows(frame, first + 2, rows)
+    return new_product(rows.stop - rows.start, tiles, biases, np.int64(most_listed[0, 0]))
+
+
+@njit(cache=True)
+def _side(frame: int, first: int, rows: slice) -> Side:
+    blocks, clamp = xla.argument(frame, first + 3, np.int32), _own_rows(frame, first + 4, rows)
+    return new_side(blocks, _product(frame, first, rows), clamp)
+
+
+@njit(cache=True)
+def _own_rows(frame: int, index: int, rows: slice) -> np.ndarray:
+    """Of an argument that has a row for each, or one for all."""
+    matrix = xla.argument(frame, index, np.float32)
+    return matrix[rows] if len(matrix) > 1 else matrix
+
+
+@njit(cache=True)
+def _copy_rows(target: np.ndarray, source: np.ndarray) -> None:
+    for row in range(len(target)):
+        copy(target[row], source[row])
 
 
 @njit(cache=True)

@@ -12,7 +12,7 @@ from numba import carray, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from boltzfield.kernels.vectors import Typed
+from boltzfield.kernels.lanes import Typed
 
 # Positions of the fields in use, in XLA_FFI_CallFrame, XLA_FFI_Buffer and XLA_FFI_Api.
 _EXTENSION, _API, _CONTEXT, _ARGUMENTS, _RESULTS = 1, 2, 3, 9, 14

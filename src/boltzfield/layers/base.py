@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield import boundary
+from boltzfield import batching, boundary
 from boltzfield.boundary import Tree, Values
 from boltzfield.errors import InputError
 from boltzfield.layers.support import REAL_LINE, Support
@@ -29,9 +29,9 @@ class Layer(Tree, ABC):
     theta: Values
 
     @property
+    @abstractmethod
     def shape(self) -> tuple[int, ...]:
         """The shape of one row of inputs, or of features."""
-        return jax.tree.leaves(self)[0].shape
 
     @property
     def state_shape(self) -> tuple[int, ...]:
@@ -62,7 +62,7 @@ class Layer(Tree, ABC):
 
     def energy(self, x: Any) -> Values:
         """U(x), summed over units."""
-        return boundary.evaluate(_energy, self, self.argument("x", x))
+        return batching.evaluate(_energy, self, self.argument("x", x))
 
     def cgf(self, inputs: Any) -> Values:
         """Each unit's cumulant generating function Γ."""
@@ -92,10 +92,10 @@ class Layer(Tree, ABC):
         inputs = boundary.batch("inputs", inputs, self.shape)
         if not boundary.traced(inputs) and not np.isfinite(inputs).all():
             raise InputError("inputs must be finite, but hold NaN or an infinity")
-        return boundary.evaluate(formula, self, (inputs, len(self.shape)), key=key)
+        return batching.evaluate(formula, self, (inputs, len(self.shape)), key=key)
 
     def argument(self, name: str, states: Any) -> tuple[Values, int]:
-        """Checked states for `boundary.evaluate`. Off a continuous support the energy is +∞."""
+        """Checked states for `batching.evaluate`. Off a continuous support the energy is +∞."""
         states = boundary.batch(name, states, self.state_shape)
         if not boundary.traced(states):
             rows = states.reshape(-1, self.sites)
@@ -133,6 +133,10 @@ class Layer(Tree, ABC):
 
     def states(self, features: Array) -> Array:
         return features
+
+    def cgf_of_sums(self, left: Array, right: Array) -> Array:
+        """Γ summed over units, for each row of `left` (first axis) plus each row of `right`."""
+        return self._cgf(left[:, None] + right).reshape(len(left), len(right), -1).sum(-1)
 
     @abstractmethod
     def potential(self, features: Array) -> Array:
@@ -192,6 +196,10 @@ class Units(Layer):
             if name == "eta" and np.max(np.abs(value)) >= 1:
                 raise InputError("eta must lie strictly between -1 and 1; xReLU has no such bound")
             vars(self)[name] = boundary.frozen(np.full(shape, value, dtype), dtype)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return next(iter(vars(self).values())).shape
 
     @property
     def support(self) -> Support:

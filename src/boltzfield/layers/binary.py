@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -11,6 +10,7 @@ from jax.nn import sigmoid
 
 from boltzfield.boundary import Values
 from boltzfield.layers.base import Units, open_uniform
+from boltzfield.layers.softplus import softplus, softplus_of_sums
 from boltzfield.layers.support import Support
 
 
@@ -32,6 +32,12 @@ class TwoState(Units):
     def draw(self, key: Array, inputs: Array) -> Array:
         uniform = open_uniform(key, inputs.shape, inputs.dtype)
         return self._state(uniform < sigmoid(self._logits(inputs)))
+
+    def cgf_of_sums(self, left: Array, right: Array) -> Array:
+        logits = self._logits(left).reshape(len(left), -1)
+        shifts = self.support.step * right.reshape(len(right), -1)
+        sums = softplus_of_sums(logits, shifts)
+        return sums - (logits.sum(1)[:, None] + shifts.sum(1)) / 2 if self.LOW else sums
 
     def _logits(self, inputs: Array) -> Array:
         return self.support.step * (self.theta + inputs)
@@ -69,12 +75,3 @@ class Spin(TwoState):
 
     def _mean(self, inputs: Array) -> Array:
         return jnp.tanh(self.theta + inputs)
-
-
-@jax.custom_jvp
-def softplus(x: Array) -> Array:
-    """ln(1 + eˣ). Its derivative costs one exponential, where that of `logaddexp` costs three."""
-    return jnp.maximum(x, 0) + jnp.log1p(jnp.exp(-jnp.abs(x)))
-
-
-softplus.defjvps(lambda tangent, _, x: tangent * sigmoid(x))

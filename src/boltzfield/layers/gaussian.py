@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from boltzfield.boundary import Values
+from boltzfield.boundary import Values, dot
 from boltzfield.layers.base import Units
 
 
@@ -23,6 +23,11 @@ class Gaussian(Units):
     def draw(self, key: Array, inputs: Array) -> Array:
         noise = jax.random.normal(key, inputs.shape, inputs.dtype)
         return self._mean(inputs) + noise * jax.lax.rsqrt(abs(self.gamma))
+
+    def cgf_of_sums(self, left: Array, right: Array) -> Array:
+        parts = self._cgf(left), self._mean(left), right, right**2 / (2 * abs(self.gamma))
+        cgf, means, right, squares = (part.reshape(len(part), -1) for part in parts)
+        return cgf.sum(1)[:, None] + dot(means, right.T) + squares.sum(1)
 
     def _energies(self, features: Array) -> Array:
         return (abs(self.gamma) * features / 2 - self.theta) * features

@@ -1,5 +1,6 @@
 """Layers side by side."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -65,7 +66,7 @@ class Joined(Layer):
         start = 0
         for part in self.parts:
             own = getattr(part, shape)
-            end = start + int(np.prod(own))
+            end = start + math.prod(own)
             yield part, values[..., start:end].reshape(values.shape[:-1] + own)
             start = end
 
@@ -86,6 +87,10 @@ class Joined(Layer):
 
     def states(self, features: Array) -> Array:
         return self._apply("states", features)
+
+    def cgf_of_sums(self, left: Array, right: Array) -> Array:
+        pairs = zip(self.split(left), self.split(right), strict=True)
+        return jnp.stack([part.cgf_of_sums(x, y) for (part, x), (_, y) in pairs]).sum(0)
 
     def potential(self, features: Array) -> Array:
         return jnp.stack([part.potential(x) for part, x in self.split(features)]).sum(0)

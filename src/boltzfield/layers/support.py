@@ -19,13 +19,14 @@ class Support(NamedTuple):
 
     def excludes(self, values: np.ndarray) -> np.ndarray:
         """Where values lie outside. NaN does not: it is no value."""
+        if self.size == 2:
+            outside = (values != self.low) & (values != self.high)
+            return outside & ~np.isnan(values) if outside.any() else outside
         outside = (values < self.low) | (values > self.high)
         if values.dtype.kind == "f":
             outside |= np.isinf(values)
             if self.step:
                 outside |= np.floor(values) < values
-        if self.step == 2:
-            outside |= values == self.low + 1
         return outside
 
     def __str__(self) -> str:

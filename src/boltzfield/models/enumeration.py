@@ -55,8 +55,8 @@ def halves(machine: Flat) -> tuple[Values, Values]:
 def log_weights(machine: Flat, outer: Array, inner: Array) -> Array:
     """−F of every sum of a row of `outer` and a row of `inner`."""
     theta = machine.visible.theta
-    inputs = dot(outer, machine.weights)[:, None] + dot(inner, machine.weights)
-    return dot(outer, theta)[:, None] + dot(inner, theta) + machine.hidden.cgf(inputs).sum(-1)
+    cgf = machine.hidden.cgf_of_sums(dot(outer, machine.weights), dot(inner, machine.weights))
+    return dot(outer, theta)[:, None] + dot(inner, theta) + cgf
 
 
 def log_z(machine: Flat) -> Array:

@@ -3,16 +3,12 @@
 from typing import Any, NamedTuple, Self
 
 import jax
-import numpy as np
 from jax import Array
 
-from boltzfield import devices
-from boltzfield.boundary import Values, dot
-from boltzfield.layers import Binary, Joined, Potts
+from boltzfield.boundary import Values, frozen
+from boltzfield.layers import Joined
+from boltzfield.models.products import feature_product
 from boltzfield.models.rbm import RBM
-
-# Below this many weights a dense product is as fast as picking rows.
-_FEWEST_SPARSE_WEIGHTS = 2**14
 
 
 class Flat(NamedTuple):
@@ -25,7 +21,7 @@ class Flat(NamedTuple):
         return cls(Joined(rbm.visible), Joined(rbm.hidden), rbm.matrix)
 
     def astype(self, dtype: Any) -> Self:
-        return jax.tree.map(lambda leaf: np.asarray(leaf, dtype), self)
+        return jax.tree.map(lambda leaf: frozen(leaf, dtype), self)
 
     def mirrored(self) -> Self:
         return type(self)(self.hidden, self.visible, self.weights.T)
@@ -38,23 +34,9 @@ class Flat(NamedTuple):
         visible, hidden = (layer.each(lambda part: part.tempered(beta)) for layer in self[:2])
         return type(self)(visible, hidden, beta * self.weights)
 
-    @property
-    def on_kernels(self) -> bool:
-        """Whether the CPU kernels can serve this machine."""
-        return devices.one_cpu() and self.weights.dtype == np.float32
-
-    def product(self, features: Array, right: Array, transposed: bool = False) -> Array:
-        """features @ right, or features.T @ right, for rows of visible features."""
-        sparse = all(isinstance(part, Binary | Potts) for part in self.visible.parts)
-        if sparse and self.on_kernels and self.weights.size >= _FEWEST_SPARSE_WEIGHTS:
-            from boltzfield.kernels.calls import sparse_product
-
-            return sparse_product(features, right, transposed)
-        return dot(features.T if transposed else features, right)
-
     def inputs(self, features: Array) -> Array:
         """What rows of visible features send to the hidden layer."""
-        return self.product(features, self.weights)
+        return feature_product(self.visible, features, self.weights)
 
     def free_energy(self, features: Array, inputs: Array) -> Array:
         return self.visible.potential(features) - self.hidden.cgf(inputs).sum(-1)

@@ -1,19 +1,27 @@
 """The two-layer machine."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from jax import Array
 
-from boltzfield import boundary
+from boltzfield import batching, boundary
 from boltzfield.boundary import STATIC, Tree, Values, dot
 from boltzfield.data.encoding import Encoding
 from boltzfield.errors import InputError
 from boltzfield.layers import Joined, Layer
 from boltzfield.models.history import History
+from boltzfield.models.products import feature_product
 from boltzfield.models.stability import check_normalisable
 from boltzfield.stream import pieces
+
+# Of a machine, visible states and their hidden inputs.
+Formula = Callable[["RBM", Array, Array], Array]
+# Multiplications, past which it is worth loading the kernels.
+_MANY = 2**26
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +63,7 @@ class RBM(Tree):
         return self
 
     def energy(self, v: Any, h: Any) -> Values:
-        return boundary.evaluate(
+        return batching.evaluate(
             _energy, self._bare(), self.visible.argument("v", v), self.hidden.argument("h", h)
         )
 
@@ -72,11 +80,17 @@ class RBM(Tree):
         mirror = self._bare().unchecked(
             visible=self.hidden, hidden=self.visible, weights=self.matrix.T
         )
-        return boundary.evaluate(_hidden_mean, mirror, self.hidden.argument("h", h))
+        return mirror._by_row(_hidden_mean, h, "h")
 
-    def _by_row(self, function: Any, v: Any) -> Values:
-        arguments = (self.visible.argument("v", piece) for piece, _ in pieces(v))
-        results = [boundary.evaluate(function, self._bare(), argument) for argument in arguments]
+    def _by_row(self, formula: Formula, rows: Any, name: str = "v") -> Values:
+        results = []
+        for piece, _ in pieces(rows):
+            states, axes = self.visible.argument(name, piece)
+            # Under a caller's jit or grad, states are not checked and may be any numbers.
+            many = not boundary.traced(self, states) and states.size * self.hidden.size >= _MANY
+            results.append(
+                batching.evaluate(_of_states(formula, many), self._bare(), (states, axes))
+            )
         return np.concatenate(results) if len(results) > 1 else results[0]
 
     def _bare(self) -> Self:
@@ -109,9 +123,15 @@ def _batch_shape(layer: Layer, states: Array) -> tuple[int, ...]:
     return states.shape[: states.ndim - len(layer.state_shape)]
 
 
-def _hidden_inputs(rbm: RBM, v: Array) -> Array:
-    inputs = dot(flat_features(rbm.visible, v), rbm.matrix)
-    return inputs.reshape(inputs.shape[:-1] + rbm.hidden.shape)
+@functools.cache
+def _of_states(formula: Formula, many: bool) -> Callable[[RBM, Array], Array]:
+    def of_states(rbm: RBM, v: Array) -> Array:
+        features = flat_features(rbm.visible, v)
+        product = functools.partial(feature_product, rbm.visible) if many else dot
+        inputs = product(features, rbm.matrix)
+        return formula(rbm, v, inputs.reshape(inputs.shape[:-1] + rbm.hidden.shape))
+
+    return of_states
 
 
 def _energy(rbm: RBM, v: Array, h: Array) -> Array:
@@ -119,10 +139,10 @@ def _energy(rbm: RBM, v: Array, h: Array) -> Array:
     return rbm.visible.energy(v) + rbm.hidden.energy(h) - coupling.sum(-1)
 
 
-def _free_energy(rbm: RBM, v: Array) -> Array:
-    cgf = rbm.hidden.cgf(_hidden_inputs(rbm, v))
+def _free_energy(rbm: RBM, v: Array, inputs: Array) -> Array:
+    cgf = rbm.hidden.cgf(inputs)
     return rbm.visible.energy(v) - cgf.sum(range(-len(rbm.hidden.state_shape), 0))
 
 
-def _hidden_mean(rbm: RBM, v: Array) -> Array:
-    return rbm.hidden.mean(_hidden_inputs(rbm, v))
+def _hidden_mean(rbm: RBM, _: Array, inputs: Array) -> Array:
+    return rbm.hidden.mean(inputs)

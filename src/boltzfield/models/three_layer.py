@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield import boundary, checks
+from boltzfield import batching, boundary, checks
 from boltzfield.boundary import STATIC, Tree, Values, dot
 from boltzfield.data.encoding import Encoding
 from boltzfield.errors import InputError
@@ -71,6 +71,7 @@ class ThreeLayerRBM(Tree):
         scale = beta / inputs**0.5
         return cls(*layers, scale * xi.T.astype(dtype), scale * eta.T.astype(dtype))
 
+    @boundary.remembered
     def free(self) -> RBM:
         """The machine whose visible layer is the inputs and then the outputs, joined."""
         blocks = [
@@ -85,7 +86,7 @@ class ThreeLayerRBM(Tree):
         if x.size != self.input.sites:
             raise InputError(f"clamp takes one row, but x has the shape {x.shape}; use predict")
         row = x.reshape(self.input.state_shape)
-        inputs = boundary.evaluate(
+        inputs = batching.evaluate(
             _hidden_inputs, self.unchecked(ladder=(), history=None), (row, axes)
         )
         hidden = self.hidden.shifted(inputs.reshape(self.hidden.shape))

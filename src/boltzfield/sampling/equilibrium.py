@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield import boundary
+from boltzfield import batching
 from boltzfield.boundary import compiled, dot, random_key
 from boltzfield.errors import InputError
 from boltzfield.models.flat import Flat
@@ -218,7 +218,7 @@ class Navigator:
         return _clamping(self.machine, self.prepared.base.astype(self.dtype), clamp, copies)
 
     def _states(self, features: np.ndarray) -> np.ndarray:
-        return boundary.map_rows(_states, self.machine, features, width=features.shape[1])
+        return batching.map_rows(_states, self.machine, features, width=features.shape[1])
 
 
 _wild_starts = compiled(scouts.wild_starts, static_argnums=1)

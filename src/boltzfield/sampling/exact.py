@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 from scipy.special import logsumexp, softmax
 
-from boltzfield import boundary
+from boltzfield import batching, boundary
 from boltzfield.boundary import compiled
 from boltzfield.layers import Gaussian
 from boltzfield.models import enumeration
@@ -57,15 +57,15 @@ class ExactLaw:
         return features if self._listed is self._machine else self._visible_given(features, rng)
 
     def _over_blocks(self, function: Any, outer: np.ndarray, **options: Any) -> np.ndarray:
-        width = len(self._inner) * self._listed.hidden.size
+        width = batching.pair_width(len(self._inner), self._listed.hidden.size)
         with boundary.precision(np.float64):
             given = self._listed, self._inner
-            return boundary.map_rows(function, given, outer, width=width, **options)
+            return batching.map_rows(function, given, outer, width=width, **options)
 
     def _visible_given(self, hidden: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         width, key = self._machine.visible.size, boundary.random_key(rng)
         with boundary.precision(np.float64):
-            return boundary.map_rows(_draw_visible, self._machine, hidden, width=width, key=key)
+            return batching.map_rows(_draw_visible, self._machine, hidden, width=width, key=key)
 
     def _solve_gaussian(self) -> None:
         """With the visible layer integrated out, the hidden one is a multivariate normal."""

@@ -12,7 +12,7 @@ from jax import Array
 
 from boltzfield.boundary import dot
 from boltzfield.kernels import calls
-from boltzfield.layers import Binary, Joined, Potts
+from boltzfield.layers import Joined, Potts
 from boltzfield.models.flat import Flat
 
 
@@ -21,46 +21,67 @@ def fused_sweeps(
 ) -> tuple[Array, Array, Array]:
     """What `gibbs.advance` returns."""
     visible, given = _Bits(machine.visible), 0 if offsets is None else offsets
-    # The kernel draws no real units. It takes their values as they are, and gives their inputs.
-    discrete = machine.hidden.discrete
-    hidden = _Bits(
-        machine.hidden if discrete else Joined(Binary(np.zeros(machine.hidden.size, np.float32)))
-    )
     if clamp is not None:
-        clamp = jnp.where(jnp.isnan(clamp), -1, visible.bits(clamp))
+        held, clamp = clamp, jnp.where(jnp.isnan(clamp), -1, clamp > 0)
+        if np.any(visible.low):
+            # A spin may be held at 0, which no bit stands for.
+            given += dot(jnp.where(clamp < 0, 0, held - visible.features(clamp)), machine.weights)
+    run = _with_discrete_hidden if machine.hidden.discrete else _with_real_hidden
+    bits, hidden, inputs = run(machine, visible, start, key, sweeps, clamp, given)
+    features = visible.features(bits)
+    return features if clamp is None else jnp.where(clamp < 0, features, held), hidden, inputs
+
+
+def _with_discrete_hidden(
+    machine: Flat, visible: "_Bits", start: Array, key: Array, sweeps: Any, clamp: Any, given: Any
+) -> tuple[Array, Array, Array]:
+    hidden = _Bits(machine.hidden)
     weights = jnp.reshape(visible.span, (-1, 1)) * machine.weights * hidden.span
     sweep = calls.sweeper(
         calls.Side(
             visible.blocks,
-            visible.biases(machine.visible.theta[None], machine.weights.T, hidden),
+            visible.logits(machine.visible.theta + hidden.inputs_when_off(machine.weights.T)),
             visible.by_category(weights, axis=0),
             clamp,
         ),
         calls.Side(
-            hidden.blocks if discrete else np.zeros((1, 2)),
-            hidden.biases(hidden.layer.theta[None] + given, machine.weights, visible),
+            hidden.blocks,
+            hidden.logits(machine.hidden.theta + given + visible.inputs_when_off(machine.weights)),
             hidden.by_category(weights, axis=1),
-            None,
         ),
+        len(start),
     )
-    if discrete:
-        v, h, logits = sweep(hidden.bits(start), key, sweeps)
-        inputs = hidden.by_site(logits) / hidden.span - machine.hidden.theta
-        return visible.features(v), hidden.features(h), inputs
+    v, h, logits = sweep((start - hidden.low) / hidden.span, key, sweeps)
+    return v, hidden.features(h), hidden.by_site(logits) / hidden.span - machine.hidden.theta
+
+
+def _with_real_hidden(
+    machine: Flat, visible: "_Bits", start: Array, key: Array, sweeps: Any, clamp: Any, given: Any
+) -> tuple[Array, Array, Array]:
+    """The kernel draws the visible layer from logits made here, and gives the hidden inputs."""
+    weights = jnp.reshape(visible.span, (-1, 1)) * machine.weights
+    fields, downward = visible.logits(machine.visible.theta), visible.by_category(weights, 0).T
+    sweep = calls.sweeper(
+        calls.Side(visible.blocks, fields, weights[:, :0], clamp),
+        calls.Side(
+            np.zeros((0, 2)),
+            jnp.atleast_2d(given + visible.inputs_when_off(machine.weights)),
+            weights,
+        ),
+        len(start),
+    )
 
     def one_sweep(index: Array, carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         visible_key, hidden_key = jax.random.split(jax.random.fold_in(key, index))
-        v, _, inputs = sweep(carried[1], visible_key, 1)
+        v, _, inputs = sweep(start[:, :0], visible_key, 1, fields + dot(carried[1], downward))
         return v, machine.hidden.draw(hidden_key, inputs), inputs
 
     blank = jnp.zeros((len(start), machine.visible.size), start.dtype)
-    v, h, inputs = jax.lax.fori_loop(0, sweeps, one_sweep, (blank, start, start))
-    return visible.features(v), h, inputs
+    return jax.lax.fori_loop(0, sweeps, one_sweep, (blank, start, start))
 
 
 class _Bits:
     def __init__(self, layer: Joined) -> None:
-        self.layer = layer
         low = layer.per_feature(lambda part: np.float32(part.support.low))
         # Plain numbers, where they serve, let XLA drop the arithmetic.
         self.low: Any = low if low.any() else 0
@@ -73,17 +94,15 @@ class _Bits:
         order = np.hstack([x.reshape(p.sites, -1).T.ravel() for p, x in layer.split(features)])
         self.order = None if np.array_equal(order, features) else order
 
-    def bits(self, features: Array) -> Array:
-        return (features - self.low) / self.span
-
     def features(self, bits: Array) -> Array:
         return self.low + self.span * bits
 
-    def biases(self, fields: Array, weights: Array, other: "_Bits") -> Array:
-        """This layer's logits while the other layer's bits are all 0."""
-        if np.any(other.low):
-            fields = fields + dot(other.low, weights)
-        return self.by_category(self.span * fields, axis=1)
+    def inputs_when_off(self, weights: Array) -> Any:
+        """What this layer sends while its bits are all 0."""
+        return dot(self.low, weights) if np.any(self.low) else jnp.zeros_like(weights[0])
+
+    def logits(self, fields: Array) -> Array:
+        return self.by_category(jnp.atleast_2d(self.span * fields), axis=1)
 
     def by_category(self, array: Array, axis: int) -> Array:
         return array if self.order is None else jnp.take(array, self.order, axis, mode="clip")

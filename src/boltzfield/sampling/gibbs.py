@@ -9,6 +9,7 @@ from jax import Array
 from boltzfield import devices
 from boltzfield.boundary import dot
 from boltzfield.models.flat import Flat
+from boltzfield.models.products import on_kernels
 
 
 class Chains(NamedTuple):
@@ -37,7 +38,7 @@ def advance(
 
     `clamp` holds visible features, for one chain or for each, with NaN where a unit is free.
     """
-    if machine.on_kernels and machine.visible.discrete:
+    if on_kernels(machine.weights) and machine.visible.discrete:
         from boltzfield.sampling.fused import fused_sweeps
 
         return Chains(*fused_sweeps(machine, hidden, key, sweeps, clamp, offsets))

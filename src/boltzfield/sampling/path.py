@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from boltzfield.boundary import dot
 from boltzfield.layers import Joined
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.gibbs import Chains, advance, clamp_features, clamped, start_chains
@@ -60,7 +61,7 @@ class Path(NamedTuple):
         """
         features = clamp_features(machine, states)
         free, typical = jnp.isnan(features), base.mean(jnp.zeros(base.size, features.dtype))
-        ends = [machine.inputs(jnp.where(free, fill, features)) + offsets for fill in (typical, 0)]
+        ends = [dot(jnp.where(free, x, features), machine.weights) + offsets for x in (typical, 0)]
         first = Flat(base, machine.hidden, jnp.zeros_like(machine.weights))
         return cls(
             jax.tree.map(lambda *leaves: jnp.stack(leaves), first.natural(), machine.natural()),

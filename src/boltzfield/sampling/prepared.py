@@ -1,5 +1,6 @@
 """A user's model, made ready for sampling."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -7,7 +8,7 @@ import jax
 import numpy as np
 
 from boltzfield import checks
-from boltzfield.boundary import random_key
+from boltzfield.boundary import random_key, remembered
 from boltzfield.layers import Joined
 from boltzfield.models import Model
 from boltzfield.models.flat import Flat
@@ -31,14 +32,16 @@ class Prepared:
     ladder: tuple[Flat, ...]
     frame: Frame
 
-    @classmethod
-    def of(cls, model: Model) -> Self:
-        rbm = checked_model(model).free()
-        frame = Frame.natural(Joined(rbm.visible))
-        machine, *ladder = (frame.machine(Flat.of(one)) for one in (rbm, *rbm.ladder))
-        return cls(machine, tuple(ladder), frame)
+    @staticmethod
+    def of(model: Model) -> "Prepared":
+        return _prepared(checked_model(model))
 
-    @property
+    @functools.cached_property
+    def precise(self) -> Flat:
+        """The machine in float64, for exact sums."""
+        return self.machine.astype(np.float64)
+
+    @functools.cached_property
     def base(self) -> Joined:
         """Independent units for chains to start from: like the data, or else leaning no way."""
         if self.ladder:
@@ -86,6 +89,14 @@ class Prepared:
 
     def straight_path(self, dtype: Any) -> Path:
         return Path.through([uncoupled(self.machine, self.base), self.machine], dtype)
+
+
+@remembered
+def _prepared(model: Model) -> Prepared:
+    rbm = model.free()
+    frame = Frame.natural(Joined(rbm.visible))
+    machine, *ladder = (frame.machine(Flat.of(one)) for one in (rbm, *rbm.ladder))
+    return Prepared(machine, tuple(ladder), frame)
 
 
 class _Trial(NamedTuple):

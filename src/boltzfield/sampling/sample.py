@@ -162,10 +162,11 @@ def _chain_rows(name: str, values: Any, model: Model, n: int) -> np.ndarray | No
 def _run(
     prepared: Prepared, dtype: Any, n: int, sweeps: int, given: list[np.ndarray | None], key: Array
 ) -> tuple[np.ndarray, np.ndarray]:
-    machine, base = jax.device_put((prepared.machine.astype(dtype), prepared.base.astype(dtype)))
+    machine, base = prepared.machine.astype(dtype), prepared.base.astype(dtype)
     groups = -(-n * (machine.visible.size + machine.hidden.size) // _GROUP_FEATURES)
     size = -(-n // groups)
     stretch = max(_STRETCH_WORK // (size * sweep_cost(machine)), 1)
+    machine = jax.device_put(machine) if groups > 1 or sweeps > stretch else machine
     visible, hidden = (np.empty((n, layer.sites), dtype) for layer in machine[:2])
     with progress("Sampling", n * sweeps) as report:
         for group in slices(n, size):
@@ -179,7 +180,7 @@ def _run(
             count = group.stop - group.start
             for part in slices(sweeps, stretch):
                 chains, key = _continue(machine, chains.hidden, clamp, key, part.stop - part.start)
-                key.block_until_ready()
+                chains.hidden.block_until_ready()
                 report(count * (part.stop - part.start))
             visible[group], hidden[group] = (np.asarray(x)[:count] for x in _end(machine, chains))
     return visible, hidden

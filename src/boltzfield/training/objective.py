@@ -16,6 +16,7 @@ from boltzfield.boundary import dot
 from boltzfield.models.enumeration import all_features, log_z
 from boltzfield.models.flat import Flat
 from boltzfield.models.gauge import zero_sum
+from boltzfield.models.products import feature_product
 from boltzfield.training.coordinates import hidden_moments
 
 
@@ -72,7 +73,9 @@ class Objective(NamedTuple):
         # The inputs are known already, and one product takes all their gradients to the weights.
         direct, by_inputs = jax.grad(loss, (0, 1))(machine, [phase.inputs for phase in phases])
         features = jnp.concatenate([phase.features for phase in phases])
-        indirect = machine.product(features, jnp.concatenate(by_inputs), transposed=True)
+        indirect = feature_product(
+            machine.visible, features, jnp.concatenate(by_inputs), transposed=True
+        )
         return direct._replace(weights=direct.weights + indirect)
 
     def _log_sum_over_outputs(self, machine: Flat, features: Array, inputs: Array) -> Array:
@@ -80,7 +83,6 @@ class Objective(NamedTuple):
         head, tail = machine.divided(self.input_parts)
         x, y = jnp.split(features, [head.visible.size], axis=1)
         candidates = all_features(tail.visible).astype(features.dtype)
-        inputs = (inputs - dot(y, tail.weights))[:, None] + dot(candidates, tail.weights)
-        return jax.nn.logsumexp(-tail.free_energy(candidates, inputs), 1) - head.visible.potential(
-            x
-        )
+        cgf = tail.hidden.cgf_of_sums(inputs - dot(y, tail.weights), dot(candidates, tail.weights))
+        log_weights = cgf - tail.visible.potential(candidates)
+        return jax.nn.logsumexp(log_weights, 1) - head.visible.potential(x)

@@ -6,7 +6,7 @@ import numpy as np
 from jax import Array
 
 from boltzfield.boundary import compiled
-from boltzfield.inference.conditional import conditional
+from boltzfield.inference.likelihood import row_scores
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.prepared import Prepared
 from boltzfield.training.objective import Penalty
@@ -60,13 +60,10 @@ class Scorer:
 
     def _score(self, machine: Flat, log_z: float, states: np.ndarray, weights: np.ndarray) -> Score:
         prepared, share = Prepared(machine, (self._base,), self.frame), self._plan.conditional_share
-        inputs = np.where(np.arange(states.shape[1]) < self._inputs, states, np.float32("nan"))
-        values, variances = -(1 - share) * log_z, 0.0
-        for factor, rows in ((1, states), (-share, inputs))[: 2 if share else 1]:
-            # One seed throughout, so that noise cancels between machines.
-            sums = conditional(prepared, rows, None, self._seed, "auto", _SWEEPS)
-            values += factor * (sums.log_masses - ~np.isnan(rows) @ np.log(self.frame.unit))
-            variances += (factor * sums.log_mass_errors) ** 2
+        # One seed throughout, so that noise cancels between machines.
+        values, variances, _ = row_scores(
+            prepared, states, log_z, share, self._inputs, self._seed, sweeps=_SWEEPS
+        )
         weights = weights / weights.sum()
         capped = np.maximum(
             values, np.quantile(values, 0 if machine.visible.discrete else _OUTLIERS)
