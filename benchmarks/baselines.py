@@ -1,10 +1,15 @@
-"""What one would write in NumPy, in float32, for jobs that no peer does."""
+"""What one would write in NumPy, SciPy or Numba, in float32, for jobs that no peer does."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from machines import RNG, random_spins
+from numba import njit
+from scipy.integrate import quad
+from scipy.linalg.blas import ssyrk
 
 import boltzfield as bf
-
-RNG = np.random.default_rng(0)
 
 
 def softplus(x: np.ndarray) -> np.ndarray:
@@ -61,3 +66,67 @@ def mutations(rbm: bf.RBM, codes: np.ndarray) -> np.ndarray:
     mutants[range(sites), :, range(sites)] = np.arange(categories)
     one_hot = np.eye(categories, dtype=np.float32)[mutants].reshape(sites * categories, -1)
     return one_hot @ rbm.visible.theta.ravel() + ((one_hot @ rbm.matrix) ** 2).sum(1) / 2
+
+
+def overlap(T: float, load: float, n: float, C: float) -> float:
+    """The usual script, with scalar maths and the form of the update that has no false roots."""
+
+    def average(power: int) -> float:
+        def integrand(x: float) -> float:
+            return math.exp(-x * x / 2) * math.tanh((m + n + s * x) / T) ** power
+
+        return quad(integrand, -8, 8, epsabs=1e-9, epsrel=1e-9)[0] / math.sqrt(2 * math.pi)
+
+    m, s = 1.0, math.sqrt(load * (1 + C))
+    for _ in range(1000):
+        new_m, q = average(1), average(2)
+        new_s = s * (1 - q) / T + math.sqrt(load * (q + C))
+        m, s, change = new_m, new_s, max(abs(new_m - m), abs(new_s - s))
+        if change < 1e-9:  # Any tighter, and it can cycle for ever on the error of `quad`.
+            break
+    return m
+
+
+@njit(fastmath=True)
+def mirror(lower: np.ndarray) -> None:
+    """Copy the lower triangle to the upper one, tile by tile, and clear the diagonal."""
+    for top in range(0, len(lower), 32):
+        for left in range(0, top + 1, 32):
+            for i in range(top, min(top + 32, len(lower))):
+                for j in range(left, min(left + 32, i)):
+                    lower[j, i] = lower[i, j]
+    np.fill_diagonal(lower, 0)
+
+
+def dense_couplings(patterns: np.ndarray) -> np.ndarray:
+    """J in float32, by the symmetric product on all cores."""
+    J = ssyrk(1 / patterns.shape[1], patterns.astype(np.float32).T).T
+    mirror(J)
+    return J
+
+
+@njit(fastmath=True, nogil=True)
+def dense_sweeps(J: np.ndarray, spins: np.ndarray, fields: np.ndarray, T: float) -> np.ndarray:
+    for _ in range(200):
+        for i in range(len(spins)):
+            if np.random.random() * (1 + math.exp(2 * spins[i] * fields[i] / T)) < 1:  # noqa: NPY002
+                spins[i] = -spins[i]
+                step, row = np.float32(2) * spins[i], J[i]
+                for j in range(len(spins)):
+                    fields[j] += step * row[j]
+    return spins
+
+
+def simulate(N: int, P: int, T: float) -> list[float]:
+    """16 samples of two clamped replicas, each of 400 sweeps, on all cores."""
+
+    def sample(_: int) -> float:
+        xi, eta = random_spins(2, P, N).astype(np.float32)
+        J = dense_couplings(eta)
+        fields = J @ eta[0] + xi @ xi[0] @ eta / N
+        for spins, own in zip(eta[[0, 0]], np.tile(fields, (2, 1)), strict=True):
+            dense_sweeps(J, dense_sweeps(J, spins, own, T), own, T)
+        return spins @ eta[0] / N
+
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(sample, range(16)))

@@ -1,24 +1,26 @@
 """Every feature through every interface: python benchmarks/survey.py [PART ...].
 
-A ratio above 1 says that Boltzfield is the faster. The theory and simulation are in `physics.py`.
+A ratio above 1 says that Boltzfield is the faster.
 """
 
 import contextlib
 import os
+import subprocess
 import sys
 import tempfile
 import threading
 import warnings
 from pathlib import Path
 
+import fresh
 import psutil
 import survey_jobs
-from timing import print_machine, print_table, race, seconds
+from timing import print_machine, print_table, race, seconds, shown
 
 import boltzfield as bf
 
-PARTS = ["sampling", "training", "retrieval", "scoring", "estimators", "proteins", "files"]
-PARTS += ["commands"]
+PARTS = ["sampling", "training", "retrieval", "scoring", "estimators", "proteins", "recall"]
+PARTS += ["simulation", "theory", "files", "commands", "fresh"]
 HEADER = ["first call", "warm", "memory", "fastest rival", "ratio", "products or copy alone"]
 
 
@@ -45,10 +47,6 @@ def first_call(job: survey_jobs.Job) -> tuple[float, int]:
         done.set()
 
 
-def shown(time: float) -> str:
-    return f"{time:.1f} s" if time >= 1 else f"{1e3 * time:.{2 if time < 0.01 else 0}f} ms"
-
-
 def measured(row: survey_jobs.Row) -> list[str]:
     first, memory = first_call(row.own)
     jobs = {"own": row.own, **row.rivals} | ({"limit": row.limit} if row.limit else {})
@@ -62,10 +60,19 @@ def measured(row: survey_jobs.Row) -> list[str]:
     return [row.name, shown(first), shown(own), size, *cells, shown(limit) if limit else ""]
 
 
+def in_own_process(name: str) -> list[str]:
+    printed = subprocess.check_output([sys.executable, fresh.__file__, name], text=True)
+    return [name, *printed.strip().split("|")]
+
+
 if __name__ == "__main__":
     print_machine("boltzfield", "jax", "numba", "jaxbm", "scikit-learn", "rbms", "torch")
     warnings.simplefilter("ignore", bf.ReliabilityWarning)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder  # so that a command's first call compiles
         for part in sys.argv[1:] or PARTS:
-            print_table([part, *HEADER], map(measured, getattr(survey_jobs, part)(Path(folder))))
+            if part == "fresh":
+                print_table(["in a new process", *fresh.HEADER], map(in_own_process, fresh.JOBS))
+            else:
+                rows = getattr(survey_jobs, part)(Path(folder))
+                print_table([part, *HEADER], map(measured, rows))

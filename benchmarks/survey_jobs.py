@@ -11,15 +11,25 @@ import baselines
 import numpy as np
 import pandas as pd
 import peers
+from hopfieldkit import HopfieldNetwork
+from machines import (
+    PROTEIN,
+    RNG,
+    classifier,
+    corrupted,
+    family,
+    machine,
+    random_spins,
+    rows_of,
+    title,
+    with_gaps,
+)
 from sklearn.neural_network import BernoulliRBM
 
 import boltzfield as bf
 from boltzfield.data import readers, writers
-from boltzfield.data.encoding import Encoding
 from boltzfield.estimators import RBMClassifier, RBMImputer, RBMTransformer
 
-RNG = np.random.default_rng(0)
-PROTEIN = "-ACDEFGHIKLMNPQRSTVWY"
 Job = Callable[[], object]
 
 
@@ -28,35 +38,6 @@ class Row(NamedTuple):
     own: Job
     rivals: dict[str, Job]
     limit: Job | None = None  # the job's dense products, or a copy of its bytes
-
-
-def layer(kind: str, size: int, share: float = 0.5) -> bf.Layer:
-    """Binary units are on about this `share` of the time."""
-    zeros, ones = np.zeros(size, np.float32), np.ones(size, np.float32)
-    parameters = {
-        "Binary": [zeros + np.float32(np.log(share / (1 - share)))],
-        "Spin": [zeros],
-        "Potts": [np.zeros((size, 21), np.float32)],
-        "Gaussian": [zeros, ones],
-        "ReLU": [zeros, ones],
-        "dReLU": [zeros, zeros, ones, ones],
-    }
-    return getattr(bf, kind)(*parameters.get(kind, [zeros, ones, zeros, zeros]))
-
-
-def machine(visible: str, sites: int, hidden: str, units: int, share: float = 0.5) -> bf.RBM:
-    layers = layer(visible, sites, share), layer(hidden, units, share)
-    scale = 0.5 / (sites**0.5 + units**0.5)
-    return bf.RBM(*layers, RNG.normal(0, scale, (*layers[0].shape, units)).astype(np.float32))
-
-
-def rows_of(rbm: bf.RBM, count: int) -> np.ndarray:
-    inputs = np.zeros((count, *rbm.visible.shape), np.float32)
-    return rbm.visible.sample(inputs, RNG).astype(np.float32)
-
-
-def title(rbm: bf.RBM) -> str:
-    return " x ".join(f"{type(x).__name__} {x.sites:,}" for x in (rbm.visible, rbm.hidden))
 
 
 def sweep_row(rbm: bf.RBM, chains: int, note: str = "") -> Row:
@@ -115,14 +96,13 @@ def training(folder: Path) -> Iterator[Row]:
 
 def retrieval(folder: Path) -> Iterator[Row]:
     rbm = machine("Binary", 784, "Binary", 500, 0.13)
-    classes = bf.Potts(np.zeros(10, np.float32))
-    three = bf.ThreeLayerRBM(rbm.visible, rbm.hidden, classes, rbm.matrix, rbm.matrix[:10])
+    three = classifier(rbm)
     for count in (7, 5000, 50_000):
         x = rows_of(rbm, count)
         plain = {"NumPy": partial(baselines.predict, three, x)}
         yield Row(f"`predict`, {count:,} rows", partial(bf.predict, three, x), plain)
     for count in (7, 500):
-        x = np.where(RNG.random((count, 784)) < 0.5, np.float32("nan"), rows_of(rbm, count))
+        x = with_gaps(rows_of(rbm, count), 0.5)
         plain = {"NumPy": partial(baselines.impute, rbm, x, 8, 100)}
         own = partial(bf.impute, rbm, x, 0, sweeps=100)
         yield Row(f"`impute`, {count:,} rows, 100 sweeps", own, plain)
@@ -158,16 +138,11 @@ def estimators(folder: Path) -> Iterator[Row]:
         ours, theirs = (partial(getattr(one, name), x[:count]) for one in (own, peer))
         yield Row(f"`RBMTransformer.{name}`, {count:,} rows", ours, {"scikit-learn": theirs})
     small, options = x[:300, :20], {"updates": 1000, "random_state": 0}
-    gaps = np.where(RNG.random(small.shape) < 0.1, np.nan, small)
+    gaps = with_gaps(small, 0.1)
     classify = partial(RBMClassifier(**options).fit, small, x[:300, 20])
     yield Row("`RBMClassifier.fit`, 300 x 20, 1,000 updates", classify, {})
     complete = partial(RBMImputer(**options).fit_transform, gaps)
     yield Row("`RBMImputer.fit_transform`, the same", complete, {})
-
-
-def family(sites: int) -> bf.RBM:
-    rbm = machine("Potts", sites, "Gaussian", 100)
-    return bf.RBM(rbm.visible, rbm.hidden, rbm.weights, encoding=Encoding(alphabet=PROTEIN))
 
 
 def proteins(folder: Path) -> Iterator[Row]:
@@ -178,6 +153,56 @@ def proteins(folder: Path) -> Iterator[Row]:
         own = partial(bf.proteins.mutations, rbm, "".join(PROTEIN[code] for code in codes))
         plain = {"NumPy": partial(baselines.mutations, rbm, codes)}
         yield Row(f"`mutations`, {sites:,} sites", own, plain)
+
+
+def recall_row(P: int, N: int, probes: int, real: bool = False, **rule: str) -> Row:
+    patterns = RNG.standard_normal((P, N), np.float32) if real else random_spins(P, N)
+    start = corrupted(np.sign(patterns[np.arange(probes) % P]), 0.1)
+
+    def peer() -> None:
+        network = HopfieldNetwork(N).fit(patterns)
+        for probe in start:
+            network.recall(probe)
+
+    note = ", real" if real else ", by projection" if rule else ""
+    return Row(
+        f"store {P:,} x {N:,}{note}; {probes:,} probes",
+        lambda: bf.Hopfield(patterns, **rule).recall(start),
+        {} if note or N > 10_000 else {"hopfieldkit": peer},
+    )
+
+
+def recall(folder: Path) -> Iterator[Row]:
+    for sizes in [(5, 100, 1), (37, 777, 7), (37, 777, 500), (3000, 50_000, 7)]:
+        yield recall_row(*sizes)
+    yield recall_row(400, 4096, 100, real=True)
+    yield recall_row(400, 4096, 100, rule="projection")
+
+
+def simulation(folder: Path) -> Iterator[Row]:
+    for N, P in [(100, 10), (2000, 1000)]:
+        plain = {"dense J": partial(baselines.simulate, N, P, 0.7)}
+        yield Row(f"`simulate`, N = {N:,}, P = {P:,}", partial(bf.simulate, N, P, T=0.7), plain)
+    for name, value in [("weights", "gaussian"), ("dynamics", "parallel")]:
+        yield Row(
+            f"the same, {value} {name}", partial(bf.simulate, N, P, T=0.7, **{name: value}), {}
+        )
+
+
+def theory(folder: Path) -> Iterator[Row]:
+    T = np.linspace(0.1, 0.9, 100)
+    for name, own in [("one point", T[:1]), ("100 points", T)]:
+        plain = {"`quad` loop": lambda own=own: [baselines.overlap(x, 0.1, 0.3, 1) for x in own]}
+        yield Row(f"`solve`, {name}", partial(bf.theory.solve, own, 0.1, 0.3, 1), plain)
+    for name, *arguments in [
+        ("critical_load", T),
+        ("first_order", T),
+        ("almeida_thouless", T, 1, 1),
+    ]:
+        yield Row(f"`{name}`, 100 points", partial(getattr(bf.theory, name), *arguments), {})
+    yield Row(
+        "`solve_correlated`, k = 10", partial(bf.theory.solve_correlated, 0.5, 0.05, T[:10]), {}
+    )
 
 
 def files(folder: Path) -> Iterator[Row]:
@@ -206,7 +231,7 @@ def commands(folder: Path) -> Iterator[Row]:
     x = rows_of(machine("Binary", 100, "Binary", 1, 0.13), 1000)
     np.save(folder / "x.npy", x)
     np.save(folder / "y.npy", RNG.integers(3, size=1000))
-    np.save(folder / "gaps.npy", np.where(RNG.random(x.shape) < 0.1, np.nan, x)[:50])
+    np.save(folder / "gaps.npy", with_gaps(x[:50], 0.1))
     bf.save(family(100), folder / "family.h5")
     (folder / "wild.fa").write_text(">wild\n" + 5 * PROTEIN[1:])
     for words, library in [

@@ -27,7 +27,10 @@ def race(jobs: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str,
     for _ in range(rounds):
         for name, job in jobs.items():
             time.sleep(0.2)  # The last job's threads spin for a moment before they rest.
-            best[name] = min(best[name], seconds(job))
+            spent = 0.0
+            while spent < 0.2:  # A short job needs a few calls to wake the caches.
+                spent += (last := seconds(job))
+                best[name] = min(best[name], last)
     return best
 
 
@@ -51,3 +54,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print()
+
+
+def shown(time: float) -> str:
+    return f"{time:.1f} s" if time >= 1 else f"{1e3 * time:.{2 if time < 0.01 else 0}f} ms"
