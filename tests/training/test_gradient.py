@@ -46,9 +46,12 @@ def test_conditional_gradient_and_penalties(hidden):
         return penalty - log_conditional.mean()
 
     features = Exact(bf.RBM(*machine)).visible.features[rows]
-    objective = Objective(Penalty(0.1, 0.2, 0.3), input_parts=1, enumerated_share=1.0)
+    objective = Objective(input_parts=1, enumerated_share=1.0)
+    penalty = Penalty(0.1, 0.2, 0.3)
     with jax.enable_x64():
-        gradient = jax.jit(lambda m, v: objective.gradient(m, [Phase(v, v @ m.weights, 1.0)]))
+        gradient = jax.jit(
+            lambda m, v: objective.gradient(m, [Phase(v, v @ m.weights, 1.0)], penalty)
+        )
         found = np.asarray(ravel_pytree(gradient(machine, features))[0])
     np.testing.assert_allclose(found, slopes(loss, machine), atol=1e-6)
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import warnings
 from collections import Counter
@@ -18,6 +19,7 @@ from boltzfield.errors import InputError
 _MISSING = ["", "?", "'?'", "NA", "na", "Na", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "Null"]
 _MISSING += ["NaN", "nan", "NAN", "Nan"]
 _GUARD = re.compile(r"^'(?=[-+=@].*(?<!')$)")  # what keeps such text from being a formula
+_REMARK = re.compile(r"#\s|#$|sep=.$")
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|]) *"([^"]|"")*$')
 _DAMAGED_NUMBER, _WORD = re.compile(r"^#|(^|\s)[^\w\s([]*\d"), re.compile(r"^[^([]*\w")
 _SAMPLE_LINES, _RECURRENCE_CELLS = 50, 100_000
@@ -27,7 +29,7 @@ def parse_text(text: str, expected_width: int) -> Table:
     lines = {
         number: line
         for number, line in _records(text.replace("\N{MINUS SIGN}", "-"))
-        if not line.isspace() and not re.match(r"#(?!N/A)\s|#$|sep=.$", line)
+        if not (line.isspace() or (line[0] in "#s" and _REMARK.match(line)))
     }
     if not lines:
         return Table(np.empty((0, 0)))
@@ -59,13 +61,13 @@ def parse_text(text: str, expected_width: int) -> Table:
         )
         if len(frame) != len(lines):
             raise InputError("a quote is never closed; close or remove it")
-        return frame.set_axis(pd.Index(lines))
+        return frame.set_axis(pd.Index(np.fromiter(lines, int)))
 
     frame = parsed()
     if worded := [place for place, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]:
         for place, cells in parsed(usecols=worded, dtype=str).items():
             words = _words(cells, decimal)
-            numeric = words.dropna().str.fullmatch(frames.NUMBER).all()
+            numeric = all(map(frames.NUMBER.fullmatch, words.dropna().unique()))
             frame[place] = words.astype(float) if numeric else words
     frame, names = _data_columns(frame, names, expected_width)
     kept, titles = list(frame), names or range(frame.shape[1])
@@ -81,7 +83,7 @@ def _records(text: str) -> Iterator[tuple[int, str]]:
     """Lines by their numbers. A quoted cell may hold line breaks."""
     lines = enumerate(io.StringIO(text), 1)
     for number, line in lines:
-        if line.count('"') % 2 and _OPEN_QUOTE.search(line):
+        if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
             parts = [line]
             for _, more in lines:
                 parts.append(more)
@@ -117,14 +119,15 @@ def _separator(lines: list[str]) -> str:
 
 
 def _without_empty_rows(lines: dict[int, str], separator: str) -> dict[int, str]:
-    kept = {number: line for number, line in lines.items() if line.strip(f'{separator}" \t\n')}
-    if empty := lines.keys() - kept.keys():
+    padding = f'{separator}" \t\n'
+    if empty := {number for number, line in lines.items() if not line.lstrip(padding)}:
         warnings.warn(
             f"skipped {len(empty)} rows of empty cells, from line {min(empty)}; "
             "to keep such a row as unobserved, write NA in it",
             stacklevel=2,
         )
-    return kept
+        return {number: line for number, line in lines.items() if number not in empty}
+    return lines
 
 
 def _split_header(lines: dict[int, str], separator: str) -> tuple[list[str] | None, dict[int, str]]:
@@ -169,7 +172,9 @@ def _split_header(lines: dict[int, str], separator: str) -> tuple[list[str] | No
         and any(sum(map(bool, row)) > 1 or width == 2 for row in rows[:first])
     ):
         names = max(rows[:first], key=lambda row: sum(map(bool, row)))
-    return names, dict(list(lines.items())[first:])
+    for number in list(itertools.islice(lines, first)):
+        del lines[number]
+    return names, lines
 
 
 def _mostly_numbers(column: tuple[str, ...]) -> bool:
@@ -191,19 +196,17 @@ def _numbers_the_columns(row: list[str], others: list[list[str]]) -> bool:
 
 
 def _check_widths(lines: dict[int, str], separator: str, names: list[str] | None) -> None:
-    widths = {
-        number: len(_fields(x, separator))
-        if '"' in x or separator == " "
-        else x.count(separator) + 1
-        for number, x in lines.items()
-    }
-    usual = Counter(widths.values()).most_common(1)[0][0]
-    for number, width in widths.items():
-        if width != usual:
-            raise InputError(
-                f"line {number} has {width} cells where the others have {usual}; "
-                "mend that line, with NA for a missing value"
-            )
+    widths = [
+        len(_fields(x, separator)) if '"' in x or separator == " " else x.count(separator) + 1
+        for x in lines.values()
+    ]
+    (usual, count), *_ = Counter(widths).most_common(1)
+    if count < len(widths):
+        number, width = next(pair for pair in zip(lines, widths, strict=True) if pair[1] != usual)
+        raise InputError(
+            f"line {number} has {width} cells where the others have {usual}; "
+            "mend that line, with NA for a missing value"
+        )
     spare = _fields(next(iter(lines.values())), separator)[len(names or ()) :]
     if names and (any(names[usual:]) or any(spare)):
         raise InputError(
@@ -255,15 +258,18 @@ def _data_columns(
 
 def _words(cells: pd.Series, decimal: str) -> pd.Series:
     """A column's text without its padding, and any numbers with decimal points."""
-    words = cells.astype(str).str.strip().str.replace(_GUARD, "", regex=True)
+    places, distinct = cells.astype(str).factorize(use_na_sentinel=False)
+    words = pd.Series(distinct).str.strip().str.replace(_GUARD, "", regex=True)
     words = words.mask(words.isin(_MISSING))
-    pointed = words.str.replace(",", ".")
-    numbers = pointed.str.fullmatch(frames.NUMBER)
-    if decimal == "." or 2 * numbers.sum() <= words.count():
-        return words
-    if (stray := numbers & words.str.contains(".", regex=False)).any():
-        raise InputError(
-            f"line {stray.idxmax()} holds {words[stray.idxmax()]}, among numbers with decimal "
-            "commas; use one decimal mark throughout, and do not group thousands"
-        )
-    return words.mask(numbers, pointed)
+    if decimal == ",":
+        pointed = words.str.replace(",", ".")
+        numbers = pointed.str.fullmatch(frames.NUMBER)
+        if 2 * numbers.iloc[places].sum() > words.iloc[places].count():
+            if (stray := numbers & words.str.contains(".", regex=False)).any():
+                raise InputError(
+                    f"line {cells.index[stray.iloc[places].argmax()]} holds {words[stray.idxmax()]}, "
+                    "among numbers with decimal commas; use one decimal mark throughout, and do "
+                    "not group thousands"
+                )
+            words = words.mask(numbers, pointed)
+    return words.iloc[places].set_axis(cells.index).rename(cells.name)

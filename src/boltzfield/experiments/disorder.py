@@ -1,6 +1,7 @@
 """One sample of the disorder: draw the patterns, run two replicas on them, and measure."""
 
 import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from boltzfield.hopfield.dynamics import MOST_COLD_SWEEPS, Chains
 from boltzfield.hopfield.observables import InputOverlaps, split_overlaps
 from boltzfield.kernels.batches import on_one_core
 from boltzfield.kernels.spin_dynamics import Couplings
+from boltzfield.stream import slices
 
-_SWEEPS_BETWEEN_READINGS = 5
+_SWEEPS_BETWEEN_READINGS, _SUMS_AT_ONCE = 5, 2**16
 
 
 class Sample(NamedTuple):
@@ -53,7 +55,9 @@ def _measure(setting: Setting, rng: np.random.Generator) -> Sample:
         chains.advance(setting.warmup)
         whole, rest = divmod(setting.sweeps, _SWEEPS_BETWEEN_READINGS)
         strides = [_SWEEPS_BETWEEN_READINGS] * whole + [rest] * (rest > 0)
-    readings = np.array([_advance_and_read(setting, chains, bias, stride) for stride in strides])
+    readings = np.vstack(
+        [_readings(setting, chains, bias, some) for some in _batches(strides, setting)]
+    )
 
     *magnetisations, q, p, energy = readings.mean(axis=0)
     half = max(1, len(readings) // 2)
@@ -88,15 +92,23 @@ def _input_sums(setting: Setting, rng: np.random.Generator) -> np.ndarray:
     return np.rint(sums) if setting.weights == "binary" else sums
 
 
-def _advance_and_read(setting: Setting, chains: Chains, bias: np.ndarray, sweeps: int) -> list:
-    chains.advance(sweeps)
-    sums, (first, second), k = chains.sums, chains.state.spins, setting.marked
-    magnetisations = ((sums[0, :k] + sums[1, :k]) / 2 - bias[:k]) / setting.spins
-    q = 1 - 2 * np.count_nonzero(first != second) / setting.spins
+def _batches(strides: list[int], setting: Setting) -> Iterator[list[int]]:
+    """A small network's states are read many at a time, or NumPy's overhead would dominate."""
+    return (strides[some] for some in slices(len(strides), max(_SUMS_AT_ONCE // setting.P, 1)))
+
+
+def _readings(setting: Setting, chains: Chains, bias: np.ndarray, strides: list[int]) -> np.ndarray:
+    """The marked magnetisations, q, p and the energy, after each stride of sweeps."""
+    sums, differences = np.empty((len(strides), 2, setting.P)), np.empty(len(strides))
+    (first, second), k = chains.state.spins, setting.marked
+    for place, sweeps in enumerate(strides):
+        chains.advance(sweeps)
+        sums[place], differences[place] = chains.sums, np.count_nonzero(first != second)
+    magnetisations = (sums[..., :k].mean(1) - bias[:k]) / setting.spins
     # The replicas' hidden noises are independent, so their means give p with less scatter.
-    p = np.mean(sums[0, k:] * sums[1, k:]) / setting.N if k < setting.P else np.nan
-    energy = -np.square(sums).sum() / (4 * setting.N * setting.spins)
-    return [*magnetisations, q, p, energy]
+    p = sums[..., k:].prod(1).sum(1) / ((setting.P - k) * setting.N or np.nan)
+    energy = -np.square(sums).sum((1, 2)) / (4 * setting.N * setting.spins)
+    return np.column_stack([magnetisations, 1 - 2 * differences / setting.spins, p, energy])
 
 
 def _input_overlaps(

@@ -106,7 +106,14 @@ class Loop:
         rates = self.pace.rates(self.done + self.ahead + np.arange(room).clip(max=count - 1))
         batches, key = self.feed.take(count, size, room), random_key(self.watch.rng)
         self.state, chains, finite = run_updates(
-            self.plan, self.state, batches, key, rates.astype(dtype), count, self.sweeps
+            self.plan,
+            self.course.penalty,
+            self.state,
+            batches,
+            key,
+            rates.astype(dtype),
+            count,
+            self.sweeps,
         )
         if not finite:
             self._go_back("the parameters overflowed")
@@ -181,7 +188,7 @@ class Loop:
                 "lower the rate, or look for extreme values in the data"
             )
         best = self.looks[self.best].reading.machine
-        complaint = None if self.watched else self.watch.complaint(best)
+        complaint = self.watch.complaint(best) if self.course.checked else None
         if self.pace.setbacks > _MOST_SETBACKS:
             complaint = f"training gave up ({self.events[-1]}); this is its best model"
         if not self.best and not self.course.start:

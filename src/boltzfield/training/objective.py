@@ -29,30 +29,36 @@ class Phase(NamedTuple):
 
 
 class Penalty(NamedTuple):
-    l1: float
-    l2: float
-    squared_l1: float
+    """Each strength is None where it would be 0, so that no work is spent on it."""
+
+    l1: float | None
+    l2: float | None
+    squared_l1: float | None
+
+    @property
+    def active(self) -> bool:
+        return any(strength is not None for strength in self)
 
     def of(self, machine: Flat, data_inputs: Array) -> Array:
-        # A real unit could otherwise escape by growing while its weights shrink.
-        real = machine.hidden.per_feature(lambda part: not part.discrete)
-        scale = jnp.sqrt(jnp.where(real, hidden_moments(machine.hidden, data_inputs).var, 1))
-        weights = zero_sum(machine).weights
+        weights, variances = zero_sum(machine).weights, 1.0
+        if not machine.hidden.discrete:
+            # A real unit could otherwise escape by growing while its weights shrink.
+            real = machine.hidden.per_feature(lambda part: not part.discrete)
+            variances = jnp.where(real, hidden_moments(machine.hidden, data_inputs).var, 1)
         # Unlike `abs`, this has no slope at 0.
-        sizes = (jnp.sign(weights) * weights).sum(0) * scale
-        squares = (weights**2).sum(0) * scale**2
-        per_unit = self.l1 * sizes + self.l2 / 2 * squares
-        return (per_unit + self.squared_l1 / (2 * len(machine.weights)) * sizes**2).sum()
+        sizes = (jnp.sign(weights) * weights).sum(0) * variances**0.5
+        terms = sizes, (weights**2).sum(0) * variances / 2, sizes**2 / (2 * len(weights))
+        pairs = zip(self, terms, strict=True)
+        return jnp.asarray(sum(x * term.sum() for x, term in pairs if x is not None))
 
 
 class Objective(NamedTuple):
-    penalty: Penalty
     input_parts: int  # how many of the visible parts are inputs
     # The factors of sums that are done exactly, in place of a phase.
     enumerated_share: float  # over the outputs, for each row's inputs
     exact_share: float = 0.0  # over everything
 
-    def gradient(self, machine: Flat, phases: list[Phase]) -> Flat:
+    def gradient(self, machine: Flat, phases: list[Phase], penalty: Penalty) -> Flat:
         """With respect to the plain machine. The first phase is the data."""
 
         def loss(machine: Flat, inputs: list[Array]) -> Array:
@@ -65,8 +71,8 @@ class Objective(NamedTuple):
                 total += self.enumerated_share * log_sum.mean()
             if self.exact_share:
                 total += self.exact_share * log_z(machine)
-            if any(self.penalty):
-                total += self.penalty.of(machine, inputs[0])
+            if penalty.active:
+                total += penalty.of(machine, inputs[0])
             return jnp.asarray(total)
 
         phases = [Phase._make([*devices.spread(x[:2]), x.factor]) for x in phases]

@@ -33,7 +33,9 @@ class Pace:
 
     def interval(self, done: int) -> int:
         closely = self.course.plan.tracks
-        usual = max(self.course.updates // (_LOOKS if closely else _LOOKS // 2), 100)
+        # Where ln Z is annealed afresh, a look costs as much as a few hundred updates.
+        shortest = 250 if self.course.watched and not closely else 100
+        usual = max(self.course.updates // (_LOOKS if closely else _LOOKS // 2), shortest)
         usual = max(min(done // 2, usual), FIRST_INTERVAL) if closely else usual
         left = self.horizon - done
         return left if left < 1.5 * usual else usual

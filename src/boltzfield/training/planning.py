@@ -1,5 +1,6 @@
 """The default of each setting, from the sizes of the data and the machine alone."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,10 +16,9 @@ from boltzfield.training.problem import Problem
 from boltzfield.training.scores import SAMPLED_ROWS
 from boltzfield.training.settings import Settings
 from boltzfield.training.update import Plan, default_optimizer
-from boltzfield.training.watch import MOST_EXACT_TERMS
 
 _MOST_ENUMERATED_OUTPUTS = 64
-_MOST_GRADIENT_TERMS = 2**19
+_MOST_GRADIENT_TERMS, _MOST_EXACT_TERMS = 2**19, 2**26
 # Weights keep chains in equilibrium only if there are enough chains for the machine's size.
 _COSTLIEST_WEIGHTED_SWEEP = 2**18
 _WEIGHTED_WORK = 2**27
@@ -35,6 +35,7 @@ class Course(NamedTuple):
 
     name: str
     plan: Plan
+    penalty: Penalty
     watched: bool
     updates: int
     batch_size: int
@@ -44,6 +45,11 @@ class Course(NamedTuple):
     schedule: Callable[[np.ndarray], np.ndarray] | None  # the user's own, of the updates' numbers
     lingers: bool  # at low rates, where lagging chains catch up
     start: int = 0  # the updates of the stages before it
+
+    @property
+    def checked(self) -> bool:
+        """Whether a look for a collapse must make up for the watch. A rough stage has a sequel."""
+        return not self.watched and self.name != "rough"
 
 
 class Wishes(NamedTuple):
@@ -61,17 +67,13 @@ def plan(problem: Problem, settings: Settings, method: str, supervised: bool) ->
     complete = [*(gaps.any() for _, gaps in parts), True].index(True)
     share = settings.conditional_share(inputs.sites, outputs.sites) if supervised else 0.0
     enumerable = outputs.state_count <= _MOST_ENUMERATED_OUTPUTS and complete >= len(inputs.parts)
-    l2 = settings.l2 or 0.0
     if method == "auto":
         if settings.exact and enumeration.terms(problem.first) <= _MOST_GRADIENT_TERMS:
             method = "exact"
         else:
             cheap = sweep_cost(problem.first) <= _COSTLIEST_WEIGHTED_SWEEP
             method = "weighted" if cheap else "pcd"
-        if settings.l2 is None:
-            l2 = _prior(problem, settings, lagging=method == "pcd" and share < _LEADING_SHARE)
     objective = Objective(
-        Penalty(settings.l1, l2, settings.squared_l1 or 0.0),
         len(inputs.parts),
         enumerated_share=share if enumerable else 0.0,
         exact_share=1 - share if method == "exact" else 0.0,
@@ -79,21 +81,28 @@ def plan(problem: Problem, settings: Settings, method: str, supervised: bool) ->
     optimizer = settings.optimizer or default_optimizer(method not in ("pcd", "cd"), 1 - share)
     guesses = bool(method != "cd" and share and not enumerable)
     room = next(x for x in (1 / 8, 1 / 4, 1 / 2, 1) if x >= min(2 * problem.incomplete_share, 1))
-    leaps = not (settings.exact and exact.affordable(problem.first, MOST_EXACT_TERMS))
-    return Plan(objective, share, method, complete, room, guesses, leaps, problem.fixed, optimizer)
+    sums = settings.exact and exact.affordable(problem.first, _MOST_EXACT_TERMS)
+    return Plan(objective, share, method, complete, room, guesses, sums, problem.fixed, optimizer)
 
 
-def _prior(problem: Problem, settings: Settings, lagging: bool) -> float:
+def _penalty(problem: Problem, plan: Plan, settings: Settings, watched: bool) -> Penalty:
+    l2 = settings.l2
+    if watched and l2 is None and not (settings.l1 or settings.squared_l1):
+        l2 = _prior(problem, plan, settings)
+    strengths = settings.l1, l2, settings.squared_l1
+    return Penalty(*(float(strength) if strength else None for strength in strengths))
+
+
+def _prior(problem: Problem, plan: Plan, settings: Settings) -> float:
     """The L2 penalty for rows too few to hold any out, or for chains that large weights would trap.
 
     Weighted rows may stand for any number of others.
     """
     rows = len(problem.weights)
+    lagging = plan.method == "pcd" and plan.conditional_share < _LEADING_SHARE
     needed = lagging or (rows < _FEWEST_ROWS_TO_SPLIT and not settings.held_out)
-    plain = (
-        not (settings.l1 or settings.squared_l1) and problem.weights.min() == problem.weights.max()
-    )
-    return _PRIOR_PRECISION / rows if needed and plain else 0.0
+    equal = problem.weights.min() == problem.weights.max()
+    return _PRIOR_PRECISION / rows if needed and equal else 0.0
 
 
 def course(
@@ -106,7 +115,8 @@ def course(
     chains = batch_size = checks.whole_number("batch_size", batch_size)
     if plan.method == "weighted":
         chains = int(np.clip(_WEIGHTED_WORK // sweep_cost(problem.first), 500, 1000))
-        chains = min(chains, max(rows, batch_size))
+        # In whole batches, so that folds of the same data share their compiled code.
+        chains = min(chains, max(round(rows / batch_size), 1) * batch_size)
     if updates is None:
         most = 12_000 if plan.tracks else 100_000
         fewest = 10_000 if generative and plan.method == "weighted" and _ample(problem) else 4000
@@ -118,13 +128,14 @@ def course(
     return Course(
         "usual",
         plan,
+        _penalty(problem, plan, settings, watched),
         watched,
         checks.whole_number("updates", updates),
         batch_size,
         settings.chains or chains,
         checks.whole_number("sweeps", sweeps),
         1.0 if callable(rate) else checks.positive_number("learning_rate", rate),
-        (lambda numbers: np.asarray(jax.vmap(rate)(numbers))) if callable(rate) else None,
+        _over_arrays(rate) if callable(rate) else None,
         lingers,
     )
 
@@ -152,6 +163,12 @@ def roaming(
         top_rate=_rate(problem, _ROAMING_GAIN),
     )
     return rough, usual._replace(name="careful", updates=settling, start=rough.updates)
+
+
+@functools.lru_cache(8)
+def _over_arrays(schedule: Callable[[Any], Any]) -> Callable[[np.ndarray], np.ndarray]:
+    mapped = jax.jit(jax.vmap(schedule))
+    return lambda numbers: np.asarray(mapped(numbers))
 
 
 def _ample(problem: Problem) -> bool:

@@ -33,11 +33,12 @@ class Scorer:
         self,
         problem: Problem,
         plan: Plan,
+        penalty: Penalty,
         held_out: np.ndarray,
         base: Flat,
         rng: np.random.Generator,
     ) -> None:
-        self.frame, self._plan, self._base = problem.frame, plan, base
+        self.frame, self._plan, self._penalty, self._base = problem.frame, plan, penalty, base
         self._inputs, self._seed = problem.sides[0].layer.sites, int(rng.integers(2**32))
         most = SAMPLED_ROWS if plan.guesses or problem.gaps.any() else _TRAINING_ROWS
         weights = problem.weights
@@ -55,8 +56,7 @@ class Scorer:
         return self._score(machine, log_z, *self._sets[1]) if self._sets[1:] else None
 
     def penalty(self, machine: Flat) -> float:
-        penalty = self._plan.objective.penalty
-        return float(_penalty(penalty, machine, self.rows)) if any(penalty) else 0.0
+        return float(_penalty(self._penalty, machine, self.rows)) if self._penalty.active else 0.0
 
     def _score(self, machine: Flat, log_z: float, states: np.ndarray, weights: np.ndarray) -> Score:
         prepared, share = Prepared(machine, (self._base,), self.frame), self._plan.conditional_share

@@ -30,7 +30,6 @@ class Stages:
     problem: Problem
     held_out: np.ndarray
     ladder: list[Flat]  # of a model to go on from, or else empty
-    exact: bool
     dtype: Any
     rng: np.random.Generator
     checkpoints: Checkpoints
@@ -41,7 +40,9 @@ class Stages:
         state = self._state(usual, problem.first, fresh)
         first = jax.device_get(state.machine)
         self.ladder = self.ladder or [uncoupled(first, problem.base)]
-        self.scorer = Scorer(problem, usual.plan, self.held_out, self.ladder[0], self.rng)
+        self.scorer = Scorer(
+            problem, usual.plan, usual.penalty, self.held_out, self.ladder[0], self.rng
+        )
         events: list[str] = []
         if roaming:
             rough, careful = roaming
@@ -66,5 +67,5 @@ class Stages:
 
     def _loop(self, stage: Course, first: Flat, state: State) -> Loop:
         kind = Watch if stage.watched else FinalCheck
-        watch = kind(self.scorer, first, stage.plan, self.ladder, self.exact, self.rng)
+        watch = kind(self.scorer, first, stage.plan, self.ladder, self.rng)
         return Loop(stage, self.feed, watch, state)

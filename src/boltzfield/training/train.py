@@ -136,7 +136,7 @@ def train(
         problem, plan, settings.held_out if course.watched else 0, rng
     )
     ladder = [problem.frame.machine(Flat.of(rung)) for rung in (init.ladder if init else ())]
-    stages = Stages(problem, held_out, ladder, settings.exact, dtype, rng, checkpoints)
+    stages = Stages(problem, held_out, ladder, dtype, rng, checkpoints)
     with boundary.precision(dtype):
         outcome = stages.run(course, init is None, roaming)
     if outcome.complaint:

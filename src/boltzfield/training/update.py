@@ -19,7 +19,7 @@ from boltzfield.sampling.leaps import leaped
 from boltzfield.training.confine import confined
 from boltzfield.training.coordinates import Coordinates, displaced, hidden_moments, pulled_back
 from boltzfield.training.fixed import Fixed
-from boltzfield.training.objective import Objective, Phase
+from boltzfield.training.objective import Objective, Penalty, Phase
 
 # How fast the hidden units' running moments follow the batches.
 _MOMENT_RATE = 0.05
@@ -64,7 +64,7 @@ class Plan(NamedTuple):
     complete_parts: int  # leading visible parts that every row observes
     open_share: float  # of a batch: room for its rows with gaps
     guesses: bool  # whether each row keeps a chain over its outputs
-    leaps: bool  # whether weighted chains must find new modes by themselves
+    sums: bool  # whether ln Z is summed exactly now and then, which finds every new mode
     fixed: Fixed
     optimizer: Callable[[Any], Any]
 
@@ -91,7 +91,7 @@ class State(NamedTuple):
 
 
 def update(
-    plan: Plan, state: State, batch: Batch, key: Array, rate: Array, sweeps: Array
+    plan: Plan, penalty: Penalty, state: State, batch: Batch, key: Array, rate: Array, sweeps: Array
 ) -> tuple[State, Batch]:
     """The next state, and the batch with its rows' own chains moved on."""
     machine, share = state.machine, plan.conditional_share
@@ -118,7 +118,7 @@ def update(
     running = optax.incremental_update(moments, state.coordinates.hidden, _MOMENT_RATE)
     coordinates = state.coordinates._replace(hidden=running)
     gradient = pulled_back(
-        machine, plan.objective.gradient(machine, phases), coordinates, plan.fixed
+        machine, plan.objective.gradient(machine, phases, penalty), coordinates, plan.fixed
     )
     # An optimiser that decays its parameters gets the weights alone to decay.
     decayed = jax.tree.map(jnp.zeros_like, machine)._replace(weights=machine.weights)
@@ -130,7 +130,14 @@ def update(
 
 @functools.partial(compiled, static_argnums=0)
 def run_updates(
-    plan: Plan, state: State, batches: Batch, key: Array, rates: Array, count: int, sweeps: int
+    plan: Plan,
+    penalty: Penalty,
+    state: State,
+    batches: Batch,
+    key: Array,
+    rates: Array,
+    count: int,
+    sweeps: int,
 ) -> tuple[State, Batch, Array]:
     """`count` updates, from the first of `batches` and `rates`.
 
@@ -140,7 +147,9 @@ def run_updates(
     def one(index: Array, carried: tuple[State, Batch]) -> tuple[State, Batch]:
         state, moved = carried
         batch, own_key = jax.tree.map(lambda x: x[index], batches), jax.random.fold_in(key, index)
-        state, batch = update(plan, state, batch, own_key, rates[index], jnp.asarray(sweeps))
+        state, batch = update(
+            plan, penalty, state, batch, own_key, rates[index], jnp.asarray(sweeps)
+        )
         moved = jax.tree.map(lambda stack, x: stack.at[index].set(x), moved, batch.chains)
         return devices.gathered((state, moved))
 
@@ -177,7 +186,7 @@ def _free_phase(
     uneven = count * jnp.exp(2 * log_weights).sum() > 2
     picks = systematic(jnp.exp(log_weights), count, jax.random.uniform(pick_key))
     start = machine.hidden.draw(start_key, inputs[jnp.where(uneven, picks, jnp.arange(count))])
-    start = leaped(machine, start, leap_key) if plan.leaps else start
+    start = start if plan.sums else leaped(machine, start, leap_key)
     log_weights = jnp.where(uneven, 0, log_weights)
     chains = advance(machine, start, key, sweeps)
     energies = machine.free_energy(chains.visible, chains.inputs)

@@ -17,7 +17,7 @@ from boltzfield.sampling.prepared import Prepared
 from boltzfield.training.scores import Score, Scorer
 from boltzfield.training.update import Plan
 
-MOST_EXACT_TERMS, _TERMS_PER_UPDATE, _EXACT_DRAWS = 2**26, 2**18, 1000
+_TERMS_PER_UPDATE, _EXACT_DRAWS = 2**18, 1000
 _RESERVOIR_WORK, _LARGEST_RESERVOIR = 2**29, 2048
 _RELATIVE_VARIANCE = 0.4
 # A reservoir with a smaller share of effective chains no longer stands for the machine.
@@ -54,18 +54,16 @@ class FinalCheck:
         first: Flat,
         plan: Plan,
         ladder: list[Flat],
-        may_sum: bool,
         rng: np.random.Generator,
     ) -> None:
         self.scorer, self.plan, self.ladder, self.rng = scorer, plan, ladder, rng
         self.unweighted = first._replace(weights=0 * first.weights)
         self.resumes = first.weights.any()
-        self.sums = may_sum and exact.affordable(ladder[0], MOST_EXACT_TERMS)
 
     @property
     def refresh_interval(self) -> float:
         """How many updates pay for one exact draw of the chains, which sees every new mode."""
-        weighted = self.sums and self.plan.method == "weighted"
+        weighted = self.plan.sums and self.plan.method == "weighted"
         return terms(self.ladder[0]) / _TERMS_PER_UPDATE if weighted else math.inf
 
     def draws(self, machine: Flat) -> np.ndarray:
@@ -79,7 +77,7 @@ class FinalCheck:
             return None
         # Fixed parameters may rule out the data's means, but not the first machine.
         base = self.unweighted if any(map(any, self.plan.fixed)) else self.ladder[0]
-        law = exact.ExactLaw(machine) if self.sums else None
+        law = exact.ExactLaw(machine) if self.plan.sums else None
         log_z = law.log_z if law else self._modes(machine).floor
         found = self.scorer.training(machine, log_z)
         plain = self._independent(base)
@@ -125,7 +123,7 @@ class Watch(FinalCheck):
         """`previous` is the last sound reading, and `work` what the training has done since."""
         if self.plan.conditional_share == 1:
             reading = Reading(machine, log_z=0.0, log_z_error=0.0)
-        elif self.sums:
+        elif self.plan.sums:
             law = exact.ExactLaw(machine)
             draws = law.draw(_EXACT_DRAWS, self.rng) if self.plan.method == "weighted" else None
             reading = Reading(machine, None, draws, law.log_z, 0.0)
