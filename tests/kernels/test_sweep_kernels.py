@@ -48,7 +48,9 @@ def test_exponential():
     np.testing.assert_allclose(found, np.exp(x.astype(float)), rtol=3e-7)
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 63, 65), (300, 200, 130), (140, 33, 31)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (7, 63, 65), (300, 200, 130), (140, 33, 31), (50, 70, 1100)]
+)
 def test_products_of_bits(shape):
     """The rows run from empty to full, so that some are listed and some use tables."""
     rng = np.random.default_rng(0)

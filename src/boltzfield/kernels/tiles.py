@@ -42,7 +42,9 @@ def aligned(rows: int, columns: int) -> np.ndarray:
 
 
 @inner_loop
-def copy(target: np.ndarray, source: np.ndarray) -> None:
-    # Slice assignment would check for overlap and broadcasting, and not vectorise.
-    for i in range(len(target)):
-        target[i] = source[i]
+def copy_rows(target: np.ndarray, first: int, count: int, source: np.ndarray) -> None:
+    """target[:, first:][:, :count] = source[:, :count], which Numba would not vectorise."""
+    for row in range(len(target)):
+        own, values = target[row, first:], source[row]
+        for column in range(count):
+            own[column] = values[column]

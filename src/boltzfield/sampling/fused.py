@@ -60,7 +60,8 @@ def _with_real_hidden(
 ) -> tuple[Array, Array, Array]:
     """The kernel draws the visible layer from logits made here, and gives the hidden inputs."""
     weights = jnp.reshape(visible.span, (-1, 1)) * machine.weights
-    fields, downward = visible.logits(machine.visible.theta), visible.by_category(weights, 0).T
+    fields, ones = visible.logits(machine.visible.theta), jnp.ones_like(start[:, :1])
+    downward = jnp.concatenate([visible.by_category(weights, 0).T, fields])
     sweep = calls.sweeper(
         calls.Side(visible.blocks, fields, weights[:, :0], clamp),
         calls.Side(
@@ -73,7 +74,8 @@ def _with_real_hidden(
 
     def one_sweep(index: Array, carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         visible_key, hidden_key = jax.random.split(jax.random.fold_in(key, index))
-        v, _, inputs = sweep(start[:, :0], visible_key, 1, fields + dot(carried[1], downward))
+        logits = dot(jnp.hstack([carried[1], ones]), downward)
+        v, _, inputs = sweep(start[:, :0], visible_key, 1, logits, wanted=index == sweeps - 1)
         return v, machine.hidden.draw(hidden_key, inputs), inputs
 
     blank = jnp.zeros((len(start), machine.visible.size), start.dtype)

@@ -8,6 +8,7 @@ from jax import Array
 
 from boltzfield import devices
 from boltzfield.boundary import dot
+from boltzfield.layers import Potts
 from boltzfield.models.flat import Flat
 from boltzfield.models.products import on_kernels
 
@@ -70,5 +71,7 @@ def clamped(features: Array, clamp: Array | None) -> Array:
 
 def clamp_features(machine: Flat, states: Array) -> Array:
     """The features of visible states, with NaN for those of a site whose state is NaN."""
-    free = jnp.isnan(states)[:, machine.visible.site_of_feature]
-    return jnp.where(free, jnp.nan, machine.visible.features(states))
+    features = machine.visible.features(states)
+    if not any(isinstance(p, Potts) for p in machine.visible.parts):
+        return features
+    return jnp.where(jnp.isnan(states)[:, machine.visible.site_of_feature], jnp.nan, features)

@@ -19,7 +19,7 @@ from boltzfield.models import Model, rows
 from boltzfield.models.flat import Flat
 from boltzfield.progress import progress
 from boltzfield.sampling.equilibrium import METHODS, Navigator, Route
-from boltzfield.sampling.gibbs import Chains, advance, clamp_features, clamped, sweep_cost
+from boltzfield.sampling.gibbs import clamp_features, clamped, sweep_cost
 from boltzfield.sampling.path import Stage
 from boltzfield.sampling.prepared import Prepared
 from boltzfield.stream import slices
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 # Chains run a group and a stretch at a time, which bounds memory and lets Ctrl-C through.
 _GROUP_FEATURES = 2**22
-_STRETCH_WORK = 2**35
+_STRETCH_WORK = 2**37
 
 
 @dataclass(frozen=True)
@@ -176,34 +176,29 @@ def _run(
                 None if x is None else x.take(members[: len(x)], 0, mode="clip").astype(dtype)
                 for x in given
             )
-            chains, clamp, key = _begin(machine, base, size, start, clamp, key)
             count = group.stop - group.start
-            for part in slices(sweeps, stretch):
-                chains, key = _continue(machine, chains.hidden, clamp, key, part.stop - part.start)
-                chains.hidden.block_until_ready()
-                report(count * (part.stop - part.start))
-            visible[group], hidden[group] = (np.asarray(x)[:count] for x in _end(machine, chains))
+            for part in slices(sweeps, stretch) if sweeps else [slice(0, 0)]:
+                whole = start is not None and not np.isnan(start).any()
+                made = part.stop - part.start
+                *ends, key = _stretch(
+                    machine, None if whole else base, size, start, clamp, key, made or None
+                )
+                start, hidden[group] = np.asarray(ends[0], dtype), np.asarray(ends[1])[:count]
+                report(count * made)
+            visible[group] = start[:count]
     return visible, hidden
 
 
 @functools.partial(compiled, static_argnums=2)
-def _begin(
-    machine: Flat, base: Joined, count: int, start: Array | None, clamp: Array | None, key: Array
-) -> tuple[Chains, Array | None, Array]:
-    key, base_key, hidden_key = jax.random.split(key, 3)
+def _stretch(
+    machine: Flat, base: Joined | None, count: int, start: Any, clamp: Any, key: Array, sweeps: Any
+) -> tuple[Array, Array, Array]:
+    """Both layers' states after some `sweeps` or None, and the next key. `base` fills the start."""
+    key, base_key, hidden_key, sweep_key = jax.random.split(key, 4)
     start, clamp = (x if x is None else clamp_features(machine, x) for x in (start, clamp))
-    drawn = base.draw(base_key, jnp.zeros((count, base.size), base.dtype))
-    return Stage(machine, clamp).start(clamped(drawn, start), hidden_key), clamp, key
-
-
-@compiled
-def _continue(
-    machine: Flat, hidden: Array, clamp: Array | None, key: Array, sweeps: int
-) -> tuple[Chains, Array]:
-    key, own_key = jax.random.split(key)
-    return advance(machine, hidden, own_key, sweeps, clamp), key
-
-
-@compiled
-def _end(machine: Flat, chains: Chains) -> tuple[Array, Array]:
-    return machine.visible.states(chains.visible), machine.hidden.states(chains.hidden)
+    if base is not None:
+        start = clamped(base.draw(base_key, jnp.zeros((count, base.size), base.dtype)), start)
+    stage = Stage(machine, clamp)
+    chains = stage.start(jnp.broadcast_to(start, (count, machine.visible.size)), hidden_key)
+    chains = chains if sweeps is None else stage.advance(chains.hidden, sweep_key, sweeps)
+    return machine.visible.states(chains.visible), machine.hidden.states(chains.hidden), key

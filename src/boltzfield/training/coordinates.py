@@ -39,14 +39,16 @@ def displaced(machine: Flat, step: Flat, coordinates: Coordinates, fixed: Fixed)
     visible, hidden = coordinates
     visible_unit, hidden_unit = _units(machine.visible, visible), _units(machine.hidden, hidden)
     row_unit = visible_unit * ~np.repeat(fixed.weights, [p.size for p in machine.visible.parts])
-    change = row_unit[:, None] * step.weights * hidden_unit
+    # What the change of the weights sends at the other layer's means, which the fields take back.
+    to_visible = row_unit * dot(step.weights, hidden_unit * hidden.mean)
+    to_hidden = hidden_unit * dot(row_unit * visible.mean, step.weights)
     return Flat(
-        _moved(machine.visible, step.visible, fixed.visible, visible.mean, visible_unit,
-               -dot(change, hidden.mean)),
-        _moved(machine.hidden, step.hidden, fixed.hidden, hidden.mean, hidden_unit,
-               -dot(visible.mean, change)),
-        machine.weights + change,
-    )  # fmt: skip
+        _moved(
+            machine.visible, step.visible, fixed.visible, visible.mean, visible_unit, -to_visible
+        ),
+        _moved(machine.hidden, step.hidden, fixed.hidden, hidden.mean, hidden_unit, -to_hidden),
+        machine.weights + row_unit[:, None] * step.weights * hidden_unit,
+    )
 
 
 def pulled_back(machine: Flat, gradient: Flat, coordinates: Coordinates, fixed: Fixed) -> Flat:

@@ -13,7 +13,6 @@ from boltzfield.sampling import exact
 from boltzfield.sampling.gibbs import sweep_cost
 from boltzfield.training.objective import Objective, Penalty
 from boltzfield.training.problem import Problem
-from boltzfield.training.scores import SAMPLED_ROWS
 from boltzfield.training.settings import Settings
 from boltzfield.training.update import Plan, default_optimizer
 
@@ -28,6 +27,8 @@ _LEADING_SHARE = 0.9
 _PRIOR_PRECISION = 2
 _ROWS_PER_UNIT, _FEWEST_TO_ROAM = 100, 2000
 _FEWEST_ROWS_TO_SPLIT, _MOST_HELD_OUT = 500, 2000
+# Where rows need chains of their own to be scored, fewer must do.
+SAMPLED_ROWS = 256
 
 
 class Course(NamedTuple):

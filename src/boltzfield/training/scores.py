@@ -10,12 +10,13 @@ from boltzfield.inference.likelihood import row_scores
 from boltzfield.models.flat import Flat
 from boltzfield.sampling.prepared import Prepared
 from boltzfield.training.objective import Penalty
+from boltzfield.training.planning import SAMPLED_ROWS, Course
 from boltzfield.training.problem import Problem
-from boltzfield.training.update import Plan
 
 _TRAINING_ROWS, _SCOUTS, _OUTLIERS = 512, 64, 0.03
-# Where rows need chains of their own, fewer rows and short chains must do.
-SAMPLED_ROWS, _SWEEPS = 256, 100
+# A collapse shows in few rows.
+_CHECKED_ROWS = 128
+_SWEEPS = 100
 
 
 class Score(NamedTuple):
@@ -32,15 +33,15 @@ class Scorer:
     def __init__(
         self,
         problem: Problem,
-        plan: Plan,
-        penalty: Penalty,
+        course: Course,
         held_out: np.ndarray,
         base: Flat,
         rng: np.random.Generator,
     ) -> None:
-        self.frame, self._plan, self._penalty, self._base = problem.frame, plan, penalty, base
+        self.frame, self._course, self._base = problem.frame, course, base
         self._inputs, self._seed = problem.sides[0].layer.sites, int(rng.integers(2**32))
-        most = SAMPLED_ROWS if plan.guesses or problem.gaps.any() else _TRAINING_ROWS
+        most = SAMPLED_ROWS if course.plan.guesses or problem.gaps.any() else _TRAINING_ROWS
+        most = most if course.watched else _CHECKED_ROWS
         weights = problem.weights
         rows = rng.choice(len(weights), min(most + len(held_out), len(weights)), replace=False)
         if not weights[rows].all():
@@ -56,10 +57,12 @@ class Scorer:
         return self._score(machine, log_z, *self._sets[1]) if self._sets[1:] else None
 
     def penalty(self, machine: Flat) -> float:
-        return float(_penalty(self._penalty, machine, self.rows)) if self._penalty.active else 0.0
+        penalty = self._course.penalty
+        return float(_penalty(penalty, machine, self.rows)) if penalty.active else 0.0
 
     def _score(self, machine: Flat, log_z: float, states: np.ndarray, weights: np.ndarray) -> Score:
-        prepared, share = Prepared(machine, (self._base,), self.frame), self._plan.conditional_share
+        prepared = Prepared(machine, (self._base,), self.frame)
+        share = self._course.plan.conditional_share
         # One seed throughout, so that noise cancels between machines.
         values, variances, _ = row_scores(
             prepared, states, log_z, share, self._inputs, self._seed, sweeps=_SWEEPS

@@ -40,9 +40,7 @@ class Stages:
         state = self._state(usual, problem.first, fresh)
         first = jax.device_get(state.machine)
         self.ladder = self.ladder or [uncoupled(first, problem.base)]
-        self.scorer = Scorer(
-            problem, usual.plan, usual.penalty, self.held_out, self.ladder[0], self.rng
-        )
+        self.scorer = Scorer(problem, usual, self.held_out, self.ladder[0], self.rng)
         events: list[str] = []
         if roaming:
             rough, careful = roaming

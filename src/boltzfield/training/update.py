@@ -123,7 +123,8 @@ def update(
     # An optimiser that decays its parameters gets the weights alone to decay.
     decayed = jax.tree.map(jnp.zeros_like, machine)._replace(weights=machine.weights)
     step, optimizer = plan.optimizer(rate).update(gradient, state.optimizer, decayed)
-    moved = displaced(machine, step, coordinates, plan.fixed)
+    # The step has three uses, and XLA would work out parts of it for each.
+    moved = displaced(machine, jax.lax.optimization_barrier(step), coordinates, plan.fixed)
     moved = confined(moved, machine, weights_move=not any(plan.fixed.weights))
     return State(moved, optimizer, coordinates, chains), batch
 
