@@ -39,3 +39,17 @@ def test_links_lead_somewhere():
             titles = re.findall(r"^#+ (.*)", PAGES.get(target.name, ""), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
             assert anchor in ["", *slugs], f"{name}: {path}#{anchor}"
+
+
+def test_imports_point_upwards_in_the_architectures_table():
+    rows = re.findall(r"^\| (`.*?) \|", PAGES["architecture.md"], re.MULTILINE)
+    names = re.findall(r"`(\w+)", " ".join(rows))
+    package = Path(bf.__file__).parent
+    for path in set(package.rglob("*.py")) - set(package.glob("__*")):
+        own, source = (
+            path.relative_to(package).parts[0].removesuffix(".py"),
+            path.read_text("utf-8"),
+        )
+        imports = re.findall(r"from boltzfield(?:\.(\w+)| import (.*))", source)
+        used = {name for pair in imports for name in re.findall(r"\w+", " ".join(pair))}
+        assert used <= set(names[: names.index(own) + 1]), path

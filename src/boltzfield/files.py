@@ -29,8 +29,13 @@ def check_writable(path: PathLike) -> None:
         pass
 
 
-def check_resumable(path: Path, resume: bool) -> bool:
+def check_resumable(path: Path | None, resume: bool) -> bool:
     """Whether there is work to go on from. An earlier run's is never overwritten unasked."""
+    if path is None:
+        if resume:
+            raise InputError("resume needs the path of a checkpoint; give both")
+        return False
+    check_writable(path)
     if path.exists() and not resume:
         raise InputError(f"{path} holds an earlier run; resume it, or delete it to start afresh")
     if resume and not path.exists():

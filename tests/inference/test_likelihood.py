@@ -138,6 +138,22 @@ def test_pseudolikelihood():
     np.testing.assert_allclose(bf.log_pseudolikelihood(rbm, states).per_row, expected, atol=1e-7)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_pseudolikelihood_of_a_wide_machine(dtype):
+    rng = np.random.default_rng(0)
+    rbm = random_rbm(
+        random_layer(bf.Spin, rng, (131,)), random_layer(bf.Binary, rng, (70,)), 0, 0.3
+    )
+    x = rng.choice([-1, 1], (9, 131))
+
+    def log_weight(v):
+        return v @ rbm.visible.theta + np.logaddexp(0, v @ rbm.weights + rbm.hidden.theta).sum(-1)
+
+    gains = log_weight(x[:, None] * (1 - 2 * np.eye(131))) - log_weight(x)[:, None]
+    found = bf.log_pseudolikelihood(rbm.astype(dtype), x).per_row
+    np.testing.assert_allclose(found, -np.logaddexp(0, gains).sum(1), 100 * np.finfo(dtype).eps)
+
+
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [

@@ -97,8 +97,8 @@ def test_draws_do_not_depend_on_the_number_of_threads(monkeypatch):
     machine = wide_mix()
     start = machine.hidden.features(machine.hidden.sample(np.zeros((150, machine.hidden.size)), 0))
     results = []
-    for cores in (1, 2, 7):
-        monkeypatch.setattr(calls, "_cores", lambda cores=cores: cores)
+    for cores in "127":
+        monkeypatch.setenv("NUMBA_NUM_THREADS", cores)
         results.append(jax.jit(lambda *x: advance(*x))(machine, start, random_key(0), 20).inputs)
     assert np.array_equal(results[0], results[1])
     assert np.array_equal(results[0], results[2])

@@ -97,6 +97,14 @@ def test_wide_machine_over_many_tiles_and_sweeps():
         assert_follows(draws @ [8, 4, 2, 1], law / law.sum())
 
 
+def test_groups_and_stretches_keep_the_law(monkeypatch):
+    monkeypatch.setattr("boltzfield.sampling.sample._GROUP_FEATURES", 70_000)
+    monkeypatch.setattr("boltzfield.sampling.sample._STRETCH_WORK", 2**30)
+    rbm, row = random_rbm(discrete_mix(0), bf.Spin), np.array([np.nan, 1, np.nan, np.nan])
+    samples = bf.sample(rbm, CHAINS + 1, SWEEPS, [0, 1, -1, 0], row, seed=0)
+    Exact(rbm).assert_sampled(samples.visible, samples.hidden, Exact(rbm).given(row))
+
+
 def test_seeds():
     rbm = bf.BinaryRBM(np.zeros(40), np.zeros(3), np.zeros((40, 3)))
     same, again, fresh, other = (bf.sample(rbm, 5, 2, seed=s).visible for s in (7, 7, None, None))

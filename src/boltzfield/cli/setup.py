@@ -59,8 +59,8 @@ def start_jax(device: str | None = None, cluster: tuple[Any, ...] | None = None)
 
 def opened_model(model: Path, out: Path, *inputs: Path | None, device: str | None = None) -> Any:
     """The model, once it is clear that the result can be written."""
-    from boltzfield import load
     from boltzfield.data.writers import check_output
+    from boltzfield.storage.model_file import load
 
     check_output(out)
     check_apart(out, model, *inputs)

@@ -7,7 +7,7 @@ import string
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -62,6 +62,11 @@ class Alignment:
         else:
             alphabet = alphabets.ALPHABETS[checks.one_of("alphabet", alphabet, alphabets.ALPHABETS)]
         return cls(names, letters, alphabet, _numbers(names[0], given[0], inserts))
+
+    @classmethod
+    def given(cls, sequences: Any) -> Self:
+        """Of an alignment, or of aligned text."""
+        return sequences if isinstance(sequences, cls) else cls.of(sequences)
 
     def __post_init__(self) -> None:
         if len(self.names) != len(self.letters):

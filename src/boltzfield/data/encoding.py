@@ -153,7 +153,7 @@ class Encoding:
             raise InputError(
                 "this model was not trained on sequences; give it its own kind of data"
             )
-        given = sequences if isinstance(sequences, Alignment) else Alignment.of(sequences)
+        given = Alignment.given(sequences)
         return alphabets.encode(given.letters, self.alphabet, given.names)
 
     def encode(self, name: str, rows: np.ndarray) -> np.ndarray:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
-import boltzfield as bf
 from boltzfield import checks
 from boltzfield.errors import InputError
 from boltzfield.hopfield import Hopfield
@@ -49,20 +48,24 @@ def learn_archetypes(
     With `inputs`, it has three layers, and that many of the first spins are its input. `training`
     goes to `train`; by default this is one-step contrastive divergence.
     """
+    from boltzfield.layers import Gaussian  # The rest of this module needs no JAX.
+    from boltzfield.training.settings import Settings
+    from boltzfield.training.train import train
+
     table, rng = pattern_table("archetypes", archetypes), checks.generator(seed)
     data = noisy_examples(table, r, examples, rng)
     x, y = data, None
     if inputs is not None:
         x, y = np.hsplit(data, [checks.whole_number("inputs", inputs, 1, data.shape[1] - 1)])
     defaults: dict[str, Any] = {
-        "hidden": bf.Gaussian(np.zeros(len(table)), checks.positive_number("beta", beta)),
+        "hidden": Gaussian(np.zeros(len(table)), checks.positive_number("beta", beta)),
         "visible_type": "spin",
         "output_type": "spin",
-        "settings": bf.Settings(fixed=("theta", "gamma"), objective="joint"),
+        "settings": Settings(fixed=("theta", "gamma"), objective="joint"),
         "method": "cd",
         "sweeps": 1,
     }
-    model = bf.train(x, y, seed=rng, **defaults | training).model
+    model = train(x, y, seed=rng, **defaults | training).model
     found = unmix(model, seed=rng)
     overlap, aligned = subspace_overlap(model, table), align(model, table)
     return Recovery(model, data, overlap, aligned, found, matched_overlaps(found, table))

@@ -24,13 +24,12 @@ class Journal:
     ) -> None:
         self._path, self.seed = Path(path) if path else None, seed
         self._points: dict[str, list[Sample]] = {}
+        resumes = check_resumable(self._path, resume)
         if self._path is None:
-            if resume:
-                raise InputError("resume needs the path of a checkpoint; give both")
             return
         head = {"format": FORMAT, "version": VERSION, "samples": samples, "seed": seed}
         lines = [json.dumps(head)]
-        if check_resumable(self._path, resume):
+        if resumes:
             # What follows the last line break was cut short.
             lines = self._path.read_text("utf-8", "replace").split("\n")[:-1]
             self._adopt(lines, head if chosen else {"version": VERSION, "samples": samples})

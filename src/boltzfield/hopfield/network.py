@@ -17,7 +17,7 @@ from boltzfield.hopfield.observables import pattern_table, spin_rows
 from boltzfield.kernels.spin_dynamics import Couplings
 
 if TYPE_CHECKING:
-    from boltzfield import RBM, ThreeLayerRBM
+    from boltzfield.models import RBM, ThreeLayerRBM
 
 RULES = ("hebb", "projection")
 WARM_SWEEPS = 100
@@ -181,7 +181,6 @@ def _start(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The probes with their gaps filled and the clamp applied; and which spins it holds."""
     gaps = spins == 0
-    # A child stream, or a seed that also made the patterns would fill the gaps with them.
     spins[gaps] = rng.choice((-1, 1), np.count_nonzero(gaps))
     if clamp is None:
         return spins, None

@@ -57,7 +57,7 @@ def impute(
         result[gaps] = filled.reshape(len(filled), -1)[:, : given.shape[1]][gaps[open_rows]]
 
     if rows.are_sequences(x, model.encoding):
-        known = x if isinstance(x, Alignment) else Alignment.of(x)
+        known = Alignment.given(x)
         return replace(rows.as_alignment(result, model, known.names), numbers=known.numbers)
     if frames.is_frame(x) and x.ndim == 2:
         return _filled_frame(x, result, gaps, model)

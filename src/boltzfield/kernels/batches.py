@@ -1,5 +1,6 @@
 """Sharing independent rows of work among the cores, for kernels that release the GIL."""
 
+import functools
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +18,14 @@ _confined = ContextVar("confined", default=False)
 
 def cores() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS where that is set."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("NUMBA_NUM_THREADS", allowed or 1))
+    return int(os.environ.get("NUMBA_NUM_THREADS") or _allowed_cores())
+
+
+@functools.cache
+def _allowed_cores() -> int:
+    import joblib  # It knows of containers' quotas too.
+
+    return joblib.cpu_count()
 
 
 @contextmanager

@@ -1,17 +1,16 @@
 """The kernels as JAX operations, usable under `jit` and inside its loops on a CPU."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import joblib
 import numpy as np
 from jax import Array
 
 from boltzfield.kernels import threads
+from boltzfield.kernels.batches import cores
 from boltzfield.kernels.lanes import LANES
 
 _TARGET = "boltzfield_kernels"
@@ -102,15 +101,10 @@ def _call(
 ) -> Any:
     """Run a kernel, with the rows of its results shared out among threads."""
     rows, xp = shapes[0][0], jnp if isinstance(work, Array) else np
-    most = min(_cores(), rows * strips)
+    most = min(cores(), rows * strips)
     workers = xp.clip(xp.float32(work) // _THREAD_WORK, 1, most).astype(np.int32)
     per_strip = -(-workers // strips)
     groups = strips * per_strip * -(-rows // (per_strip * _GROUP_ROWS))
     plan = xp.stack([np.int32(kernel), groups, np.int32(strips), workers])[None]
     results = [jax.ShapeDtypeStruct(shape, dtype) for shape in shapes]
     return jax.ffi.ffi_call(_TARGET, results, vmap_method="sequential")(plan, *arguments)
-
-
-@functools.cache
-def _cores() -> int:
-    return joblib.cpu_count()

@@ -10,6 +10,7 @@ from boltzfield.data.alignment import Alignment
 from boltzfield.data.encoding import Encoding
 from boltzfield.errors import InputError
 from boltzfield.layers import Layer
+from boltzfield.models.rbm import RBM
 from boltzfield.models.three_layer import Model, ThreeLayerRBM
 
 
@@ -45,6 +46,12 @@ def as_array(name: str, values: Any) -> np.ndarray:
 def is_one_row(shape: tuple[int, ...], row: tuple[int, ...]) -> bool:
     """Whether an array of this shape is a single row without a batch axis."""
     return shape in (row, (int(np.prod(row)),)) and shape[1:] != row
+
+
+def alphabet_of(model: Any) -> str:
+    if not (isinstance(model, RBM) and model.encoding.alphabet):
+        raise InputError("this model knows no alphabet; train one on an alignment")
+    return model.encoding.alphabet
 
 
 def are_sequences(values: Any, encoding: Encoding) -> bool:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from boltzfield.data.alphabets import GAP
 from boltzfield.errors import InputError, from_extra
-from boltzfield.models import RBM
+from boltzfield.models import RBM, rows
 from boltzfield.proteins.scans import SUBSTITUTION
 
 if TYPE_CHECKING:
@@ -69,8 +69,7 @@ def logos(model: RBM, units: Sequence[int] | None = None) -> Figure:
     import pandas as pd
 
     logomaker = from_extra("bio", "logomaker")
-    if not (isinstance(model, RBM) and (alphabet := model.encoding.alphabet)):
-        raise InputError("this model knows no alphabet; train one on an alignment")
+    alphabet = rows.alphabet_of(model)
     weights = model.matrix.reshape(model.visible.sites, len(alphabet), -1)
     weights = weights - weights.mean(axis=1, keepdims=True)
     if units is None:

@@ -32,7 +32,7 @@ def write_fasta(alignment: Alignment, path: PathLike) -> None:
 
 def holding(sequences: Any, numbers: Iterable[int]) -> Alignment:
     """The sequences with X at every site but these, which are in the first one's numbering."""
-    given, numbers = as_alignment(sequences), list(numbers)
+    given, numbers = Alignment.given(sequences), list(numbers)
     if (sites := given.sites_of(numbers)).min(initial=0) < 0:
         raise InputError(
             f"residue {numbers[sites.argmin()]} of {given.names[0]} is in no match column; choose "
@@ -40,7 +40,3 @@ def holding(sequences: Any, numbers: Iterable[int]) -> Alignment:
         )
     held = np.isin(np.arange(len(given.numbers)), sites)
     return replace(given, letters=np.where(held, given.letters, np.uint8(ord("X"))))
-
-
-def as_alignment(sequences: Any) -> Alignment:
-    return sequences if isinstance(sequences, Alignment) else Alignment.of(sequences)

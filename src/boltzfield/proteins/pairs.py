@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boltzfield import checks
+from boltzfield.data.alignment import Alignment
 from boltzfield.data.alphabets import GAP
 from boltzfield.errors import InputError
 from boltzfield.layers import Gaussian, Potts
 from boltzfield.models import RBM, rows
-from boltzfield.proteins.alignments import Alignment, sequence_weights
 from boltzfield.sampling.sample import sample
+from boltzfield.training.families import sequence_weights
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from boltzfield.data.alignment import Alignment
 from boltzfield.data.alphabets import GAP
 from boltzfield.errors import InputError
 from boltzfield.models import RBM, rows
-from boltzfield.proteins.alignments import Alignment, as_alignment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,9 +30,8 @@ def mutations(model: RBM, wild_type: Any, mutants: Iterable[str] | None = None) 
     """
     import pandas as pd
 
-    if not (isinstance(model, RBM) and (alphabet := model.encoding.alphabet)):
-        raise InputError("this model knows no alphabet; train one on an alignment")
-    wild = replace(as_alignment(wild_type).first, alphabet=alphabet)
+    alphabet = rows.alphabet_of(model)
+    wild = replace(Alignment.given(wild_type).first, alphabet=alphabet)
     if np.isnan(codes := rows.joint_states(model, wild, None)[0]).any():
         raise InputError(
             f"the wild type {wild.names[0]} is ambiguous at residue "

@@ -183,9 +183,9 @@ def _run(
                 *ends, key = _stretch(
                     machine, None if whole else base, size, start, clamp, key, made or None
                 )
-                start, hidden[group] = np.asarray(ends[0], dtype), np.asarray(ends[1])[:count]
+                start = np.asarray(ends[0], dtype)
                 report(count * made)
-            visible[group] = start[:count]
+            visible[group], hidden[group] = (np.asarray(states)[:count] for states in ends)
     return visible, hidden
 
 

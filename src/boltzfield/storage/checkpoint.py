@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from boltzfield.errors import InputError
-from boltzfield.files import PathLike, check_resumable, check_writable, replacing
+from boltzfield.files import PathLike, check_resumable, replacing
 
 FORMAT, VERSION = "boltzfield checkpoint", 1
 
@@ -29,12 +29,7 @@ class Checkpoints:
         self._path, self._seconds = Path(path) if path else None, seconds
         self._content: dict[str, Any] = {}
         self._handler: Any = None
-        if self._path is None:
-            if resume:
-                raise InputError("resume needs the path of a checkpoint; give both")
-            return
-        check_writable(self._path)
-        if check_resumable(self._path, resume):
+        if check_resumable(self._path, resume) and self._path:
             self._content = _read(self._path)
 
     @property

@@ -88,6 +88,9 @@ def _write(parent: h5py.Group, name: str, value: Any) -> None:
     elif isinstance(value, Layer):
         members = enumerate(value.parts) if isinstance(value, Joined) else vars(value).items()
         _write_members(parent.create_group(name), type(value).__name__, members)
+    elif np.ndim(value) > 1 and not np.any(value):
+        # The first rung's weights. Unwritten, they take no room and read as zeros.
+        parent.create_dataset(name, value.shape, value.dtype, fillvalue=0, fletcher32=True)
     else:
         parent.create_dataset(name, data=np.asarray(value), fletcher32=np.ndim(value) > 0)
 

@@ -34,7 +34,7 @@ def sequence_weights(alignment: Alignment, identity: float = 0.8) -> np.ndarray:
     """
     from boltzfield.kernels.identity import count_neighbours
 
-    alignment = alignment if isinstance(alignment, Alignment) else Alignment.of(alignment)
+    alignment = Alignment.given(alignment)
     codes = np.nan_to_num(alignment.codes, nan=len(alignment.alphabet)).astype(np.uint8)
     differences = (1 - checks.real_number("identity", identity, 0, 1)) * codes.shape[1]
     return 1 / count_neighbours(codes, int(differences + 1e-9))

@@ -40,7 +40,8 @@ class Penalty(NamedTuple):
         return any(strength is not None for strength in self)
 
     def of(self, machine: Flat, data_inputs: Array) -> Array:
-        weights, variances = zero_sum(machine).weights, 1.0
+        weights = zero_sum(machine).weights
+        variances: Any = 1.0
         if not machine.hidden.discrete:
             # A real unit could otherwise escape by growing while its weights shrink.
             real = machine.hidden.per_feature(lambda part: not part.discrete)
