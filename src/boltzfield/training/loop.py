@@ -70,7 +70,8 @@ class Loop:
     def best(self) -> int:
         """The place of the best look. Noisy scores of the training rows cannot beat the last."""
         merits = [look.reading.merit for look in self.looks]
-        judged = self.plan.tracks or not math.isnan(self.looks[0].reading.held_out)
+        precise = self.plan.tracks and self.watch.scorer.scores_every_row
+        judged = precise or not math.isnan(self.looks[0].reading.held_out)
         return int(np.argmax(merits)) if self.watched and judged else len(merits) - 1
 
     def first_reading(self) -> Reading:

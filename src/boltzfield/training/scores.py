@@ -47,6 +47,7 @@ class Scorer:
         if not weights[rows].all():
             rows = rng.permutation(np.flatnonzero(weights))[: len(rows)]
         rows = rows[~np.isin(rows, held_out)][:most]
+        self.scores_every_row = len(rows) == np.count_nonzero(weights)
         self._sets = [(problem.states(own), weights[own]) for own in (rows, held_out) if len(own)]
         self.rows = problem.filled(problem.states(rows[:_SCOUTS]), rng).astype(np.float32)
 
