@@ -18,7 +18,7 @@ _GROUP_ROWS = 128  # enough to pay for a tile and its tables, and few enough to 
 _STRIP_COLUMNS, _WORDS_PER_ROW = 512, 1024
 _THREAD_WORK = 1_000_000  # dense multiplications, below which waking a thread costs more
 # For each word of bits, in units of one listed bit: the cost of using tables, and of making them.
-_LOOK_UP_COST, _TABLE_COST = 3.5, 100
+_LOOK_UP_COST, _TABLE_COST = 4.5, 90
 
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(threads.handler.ctypes), platform="cpu")
 
