@@ -55,7 +55,7 @@ def measured(row: survey_jobs.Row) -> list[str]:
     cells = ["", ""]
     if times:
         rival = min(times, key=times.get)
-        cells = [f"{rival}, {shown(times[rival])}", f"{times[rival] / own:.2g}x"]
+        cells = [f"{rival}, {shown(times[rival])}", f"{float(f'{times[rival] / own:.2g}'):g}x"]
     size = f"{memory / 1e6:,.0f} MB"
     return [row.name, shown(first), shown(own), size, *cells, shown(limit) if limit else ""]
 

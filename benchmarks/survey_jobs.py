@@ -49,7 +49,7 @@ def sweep_row(rbm: bf.RBM, chains: int, note: str = "") -> Row:
         "rbms": (peers.rbms_sweeps, peers.rbms_type(rbm)),
     }
     return Row(
-        f"{title(rbm)}{note}, {chains:,} chains, {sweeps:,} sweeps",
+        f"{title(rbm)}{note}, {chains:,} chain{'s' * (chains > 1)}, {sweeps:,} sweeps",
         partial(bf.sample, rbm, chains, sweeps, start, seed=0),
         {name: job(rbm, start, sweeps) for name, (job, suits) in suited.items() if suits},
         partial(baselines.bare_products, rbm, chains, sweeps),
@@ -166,7 +166,7 @@ def recall_row(P: int, N: int, probes: int, real: bool = False, **rule: str) -> 
 
     note = ", real" if real else ", by projection" if rule else ""
     return Row(
-        f"store {P:,} x {N:,}{note}; {probes:,} probes",
+        f"store {P:,} x {N:,}{note}; recall {probes:,}",
         lambda: bf.Hopfield(patterns, **rule).recall(start),
         {} if note or N > 10_000 else {"hopfieldkit": peer},
     )

@@ -25,7 +25,6 @@ from boltzfield.kernels.lanes import (
 from boltzfield.kernels.tiles import aligned
 
 _NIBBLE, _PATTERNS = 4, 16
-_TABLED = -1
 
 
 class Product(NamedTuple):
@@ -41,6 +40,8 @@ class Product(NamedTuple):
     counts: np.ndarray
     places: np.ndarray
     signs: np.ndarray
+    # The other rows, and room for their tables and their running sums.
+    tabled: np.ndarray
     tables: np.ndarray
     sums: np.ndarray
 
@@ -62,6 +63,7 @@ def new_product(rows: int, tiles: np.ndarray, biases: np.ndarray, most_listed: i
         np.empty(rows, np.int64),
         np.empty(lists, np.uint32),
         np.empty(lists, np.float32),
+        np.empty(rows, np.uint64),
         aligned(LANES // _NIBBLE, _PATTERNS * LANES),
         aligned(rows, LANES),
     )
@@ -106,8 +108,11 @@ def multiply(product: Product, afresh: bool) -> None:
         if afresh or changed >= min(on, product.most_listed):
             _restart(product, row)
             changed = on
-        counts[row] = _TABLED if changed > product.most_listed else _listed(product, row)
-        tabled += counts[row] == _TABLED
+        if changed > product.most_listed:
+            product.tabled[tabled], counts[row] = row, 0
+            tabled += 1
+        else:
+            counts[row] = _listed(product, row)
         for word in range(len(bits)):
             summed[word, row] = bits[word, row]
     for index in range(0, len(product.tiles), 2):
@@ -115,7 +120,7 @@ def multiply(product: Product, afresh: bool) -> None:
             _add_listed(product, product.tiles[index], product.tiles[index + 1], index * LANES)
         for own in (index, index + 1):
             if tabled and own * LANES < product.biases.shape[1]:
-                _add_tabled(product, product.tiles[own], own * LANES)
+                _add_tabled(product, product.tabled[:tabled], product.tiles[own], own * LANES)
 
 
 @inner_loop
@@ -151,6 +156,8 @@ def _pair(bits: np.ndarray, word: int, row: int) -> np.int64:
 def _add_listed(product: Product, tile: np.ndarray, next_tile: np.ndarray, column: int) -> None:
     """Two tiles at a time, so that one sum need not wait for its last term."""
     for row in range(len(product.counts)):
+        if not product.counts[row]:
+            continue
         totals, places, signs = product.totals[row], product.places[row], product.signs[row]
         left, right = load(totals, column), load(totals, column + LANES)
         for k in range(product.counts[row]):
@@ -161,24 +168,23 @@ def _add_listed(product: Product, tile: np.ndarray, next_tile: np.ndarray, colum
 
 
 @inner_loop
-def _add_tabled(product: Product, tile: np.ndarray, column: int) -> None:
+def _add_tabled(product: Product, rows: np.ndarray, tile: np.ndarray, column: int) -> None:
     # The sums lie side by side meanwhile, as the rows of the totals are on too many pages.
-    tables, sums, counts = product.tables, product.sums, product.counts
-    for row in range(len(counts)):
-        store(sums, row * LANES, load(product.totals[row], column))
+    tables, sums = product.tables, product.sums
+    for k in range(len(rows)):
+        store(sums, k * LANES, load(product.totals[rows[k]], column))
     for word in range(len(tile) // LANES**2):
         for nibble in range(LANES // _NIBBLE):
             _tabulate(tables[nibble], tile, (word * LANES + nibble * _NIBBLE) * LANES)
         words = product.bits[word]
-        for row in range(len(words)):
-            if counts[row] == _TABLED:
-                total, patterns = load(sums, row * LANES), np.int64(words[row])
-                for nibble in range(LANES // _NIBBLE):
-                    entry = nibble * _PATTERNS + (patterns >> nibble * _NIBBLE & _PATTERNS - 1)
-                    total = total + load(tables, entry * LANES)
-                store(sums, row * LANES, total)
-    for row in range(len(counts)):
-        store(product.totals[row], column, load(sums, row * LANES))
+        for k in range(len(rows)):
+            total, patterns = load(sums, k * LANES), np.int64(words[rows[k]])
+            for nibble in range(LANES // _NIBBLE):
+                entry = nibble * _PATTERNS + (patterns >> nibble * _NIBBLE & _PATTERNS - 1)
+                total = total + load(tables, entry * LANES)
+            store(sums, k * LANES, total)
+    for k in range(len(rows)):
+        store(product.totals[rows[k]], column, load(sums, k * LANES))
 
 
 @inner_loop

@@ -85,6 +85,8 @@ def _with_origin(part: Units, origin: np.ndarray) -> Units:
 
 def zero_sum(machine: Flat) -> Flat:
     """The same law, with each visible Potts site's fields and weights summing to 0."""
+    if not any(isinstance(part, Potts) for part in machine.visible.parts):
+        return machine
     xp, start, parts, blocks, inputs = jnp if traced(machine) else np, 0, [], [], 0
     for part in machine.visible.parts:
         block, start = machine.weights[start : start + part.size], start + part.size

@@ -51,6 +51,10 @@ class Fixed(NamedTuple):
         return fixed
 
     @property
+    def anything(self) -> bool:
+        return any(map(any, self))
+
+    @property
     def any_field(self) -> bool:
         return any(role(name) == "theta" for part in self.visible + self.hidden for name in part)
 

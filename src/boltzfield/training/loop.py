@@ -15,7 +15,7 @@ from boltzfield.sampling.gibbs import sweep_cost
 from boltzfield.storage.checkpoint import Checkpoints
 from boltzfield.training.feed import Feed
 from boltzfield.training.pace import FIRST_INTERVAL, Pace
-from boltzfield.training.planning import Course
+from boltzfield.training.planning import BRIEF_UPDATES, Course
 from boltzfield.training.update import State, run_updates, walkers_at
 from boltzfield.training.watch import FinalCheck, Reading
 
@@ -102,6 +102,7 @@ class Loop:
             self._refresh(self.watch.draws(self.state.machine))
         size = self.course.batch_size
         longest = min(max(self.watch.refresh_interval, FIRST_INTERVAL), _STRETCH_UPDATES)
+        longest = BRIEF_UPDATES if self.course.brief else longest
         room = int(np.clip(_STRETCH_ELEMENTS // (size * self.feed.sites), 1, longest))
         count, dtype = min(room, most), self.state.machine.weights.dtype
         rates = self.pace.rates(self.done + self.ahead + np.arange(room).clip(max=count - 1))

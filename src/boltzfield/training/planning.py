@@ -29,6 +29,7 @@ _ROWS_PER_UNIT, _FEWEST_TO_ROAM = 100, 2000
 _FEWEST_ROWS_TO_SPLIT, _MOST_HELD_OUT = 500, 2000
 # Where rows need chains of their own to be scored, fewer must do.
 SAMPLED_ROWS = 256
+BRIEF_UPDATES = 10
 
 
 class Course(NamedTuple):
@@ -46,6 +47,11 @@ class Course(NamedTuple):
     schedule: Callable[[np.ndarray], np.ndarray] | None  # the user's own, of the updates' numbers
     lingers: bool  # at low rates, where lagging chains catch up
     start: int = 0  # the updates of the stages before it
+
+    @property
+    def brief(self) -> bool:
+        """As one step of learning from a stream is, where any fixed cost would dominate."""
+        return self.updates <= BRIEF_UPDATES
 
     @property
     def checked(self) -> bool:

@@ -86,18 +86,16 @@ class Problem:
     def model(self, solution: Flat, ladder: list[Flat]) -> Model:
         """A trained machine in the user's units and shapes."""
         # float32 could not hold real units far from their origin, nor every fixed value.
-        exact = any(map(any, self.fixed)) or not solution.visible.discrete
+        exact = self.fixed.anything or not solution.visible.discrete
         dtype = np.float64 if exact else solution.weights.dtype
         back, fixed = self.frame.inverse(), self.fixed
         solution = solution.astype(dtype)
-        visible, hidden, weights = back.machine(
-            solution if any(map(any, fixed)) else zero_sum(solution)
-        )
+        visible, hidden, weights = back.machine(solution if fixed.anything else zero_sum(solution))
         held = np.repeat(fixed.weights, [part.size for part in visible.parts])[:, None]
         machine = Flat(
             start.with_fixed(visible, self.given.visible, fixed.visible),
             start.with_fixed(hidden, self.given.hidden, fixed.hidden),
-            np.where(held, self.given.weights, weights),
+            np.where(held, self.given.weights, weights) if held.any() else weights,
         )
         own = dtype if not visible.discrete else np.float32
         rungs = tuple(RBM(*back.machine(rung.astype(own)).astype(own)) for rung in ladder)

@@ -14,8 +14,8 @@ from boltzfield.training.planning import SAMPLED_ROWS, Course
 from boltzfield.training.problem import Problem
 
 _TRAINING_ROWS, _SCOUTS, _OUTLIERS = 512, 64, 0.03
-# A collapse shows in few rows.
-_CHECKED_ROWS = 128
+# A collapse shows in few rows, and a brief training is usually one of many.
+_CHECKED_ROWS, _GLANCED_ROWS = 128, 16
 _SWEEPS = 100
 
 
@@ -41,7 +41,7 @@ class Scorer:
         self.frame, self._course, self._base = problem.frame, course, base
         self._inputs, self._seed = problem.sides[0].layer.sites, int(rng.integers(2**32))
         most = SAMPLED_ROWS if course.plan.guesses or problem.gaps.any() else _TRAINING_ROWS
-        most = most if course.watched else _CHECKED_ROWS
+        most = most if course.watched else _GLANCED_ROWS if course.brief else _CHECKED_ROWS
         weights = problem.weights
         rows = rng.choice(len(weights), min(most + len(held_out), len(weights)), replace=False)
         if not weights[rows].all():

@@ -76,7 +76,7 @@ class FinalCheck:
         if self.plan.conditional_share == 1:
             return None
         # Fixed parameters may rule out the data's means, but not the first machine.
-        base = self.unweighted if any(map(any, self.plan.fixed)) else self.ladder[0]
+        base = self.unweighted if self.plan.fixed.anything else self.ladder[0]
         law = exact.ExactLaw(machine) if self.plan.sums else None
         log_z = law.log_z if law else self._modes(machine).floor
         found = self.scorer.training(machine, log_z)
