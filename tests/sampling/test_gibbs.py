@@ -13,6 +13,13 @@ PAIRS = list(zip(ALL, ALL[3:] + ALL[:3], strict=True))
 PAIRS += [(bf.Binary, bf.Binary), (bf.Spin, bf.Spin), (bf.Potts, bf.Binary)]
 
 
+@pytest.fixture(autouse=True)
+def on_the_kernel(monkeypatch):
+    """Machines small enough to enumerate would otherwise take the general path, as in other tests."""
+    for limit in ("_FEWEST_UNITS", "_FEWEST_BESIDE_REAL_UNITS"):
+        monkeypatch.setattr(f"boltzfield.sampling.gibbs.{limit}", 0)
+
+
 def discrete_mix(seed):
     rng = np.random.default_rng(seed)
     parts = (bf.Potts, (2, 3)), (bf.Spin, (1,)), (bf.Binary, (1,))

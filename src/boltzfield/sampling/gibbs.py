@@ -12,6 +12,8 @@ from boltzfield.layers import Potts
 from boltzfield.models.flat import Flat
 from boltzfield.models.products import on_kernels
 
+_FEWEST_UNITS, _FEWEST_BESIDE_REAL_UNITS = 40, 256
+
 
 class Chains(NamedTuple):
     """Rows of features, and the inputs from which the hidden ones were drawn."""
@@ -39,7 +41,7 @@ def advance(
 
     `clamp` holds visible features, for one chain or for each, with NaN where a unit is free.
     """
-    if on_kernels(machine.weights) and machine.visible.discrete:
+    if _fusing_pays(machine, len(hidden)):
         from boltzfield.sampling.fused import fused_sweeps
 
         return Chains(*fused_sweeps(machine, hidden, key, sweeps, clamp, offsets))
@@ -52,6 +54,16 @@ def advance(
     blank = jnp.zeros((len(hidden), machine.visible.size), hidden.dtype)
     chains = devices.spread(Chains(blank, hidden, hidden))
     return devices.gathered(jax.lax.fori_loop(0, sweeps, sweep, chains))
+
+
+def _fusing_pays(machine: Flat, chains: int) -> bool:
+    """The kernel's vectors run along one chain's units, and XLA's across the chains too."""
+    visible, hidden, weights = machine
+    if not (on_kernels(weights) and visible.discrete):
+        return False
+    if not hidden.discrete:
+        return visible.size >= _FEWEST_BESIDE_REAL_UNITS
+    return visible.size + hidden.size >= _FEWEST_UNITS or chains < _FEWEST_UNITS
 
 
 def sweep_cost(machine: Flat) -> int:

@@ -14,8 +14,8 @@ from boltzfield.training.planning import SAMPLED_ROWS, Course
 from boltzfield.training.problem import Problem
 
 _TRAINING_ROWS, _SCOUTS, _OUTLIERS = 512, 64, 0.03
-# A collapse shows in few rows, and a brief training is usually one of many.
-_CHECKED_ROWS, _GLANCED_ROWS = 128, 16
+# A brief training is usually one of many, each of which sends out scouts of its own.
+_BRIEF_SCOUTS = 16
 _SWEEPS = 100
 
 
@@ -41,7 +41,6 @@ class Scorer:
         self.frame, self._course, self._base = problem.frame, course, base
         self._inputs, self._seed = problem.sides[0].layer.sites, int(rng.integers(2**32))
         most = SAMPLED_ROWS if course.plan.guesses or problem.gaps.any() else _TRAINING_ROWS
-        most = most if course.watched else _GLANCED_ROWS if course.brief else _CHECKED_ROWS
         weights = problem.weights
         rows = rng.choice(len(weights), min(most + len(held_out), len(weights)), replace=False)
         if not weights[rows].all():
@@ -49,7 +48,8 @@ class Scorer:
         rows = rows[~np.isin(rows, held_out)][:most]
         self.scores_every_row = len(rows) == np.count_nonzero(weights)
         self._sets = [(problem.states(own), weights[own]) for own in (rows, held_out) if len(own)]
-        self.rows = problem.filled(problem.states(rows[:_SCOUTS]), rng).astype(np.float32)
+        scouts = rows[: _BRIEF_SCOUTS if course.brief else _SCOUTS]
+        self.rows = problem.filled(problem.states(scouts), rng).astype(np.float32)
 
     def training(self, machine: Flat, log_z: float) -> Score:
         return self._score(machine, log_z, *self._sets[0])
