@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.io import loadmat
 from scipy.stats import spearmanr
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score

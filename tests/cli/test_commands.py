@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 import os
 import struct
@@ -12,6 +13,7 @@ from matplotlib.image import imread
 
 import boltzfield as bf
 from boltzfield.cli import main
+from boltzfield.data.encoding import Encoding
 
 QUICK = "--hidden 4 --updates 500 --l2 0 --seed 0"
 
@@ -168,3 +170,12 @@ def test_demo(tmp_path, capsys):
     assert error < 10
     assert all(imread(tmp_path / name).std() > 0.05 for name in ("digits.png", "theory.png"))
     assert bf.load(tmp_path / "digits.h5").output_encoding.classes == tuple(range(10))
+
+
+def test_labels_print_on_a_console_that_lacks_their_letters(tmp_path, monkeypatch):
+    encoding = Encoding(names=("größe",))
+    bf.save(bf.RBM(bf.Spin([0.0]), bf.Spin([0.0]), [[0.0]], encoding=encoding), tmp_path / "m.h5")
+    monkeypatch.setattr("sys.stdout", console := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["info", str(tmp_path / "m.h5")]) == 0
+    console.seek(0)
+    assert r"gr\xf6\xdfe" in console.read()

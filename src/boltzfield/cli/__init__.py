@@ -1,5 +1,6 @@
 """The `boltzfield` command. Commands import what they need when they run, so help is instant."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ for group in (demo, learning, retrieval, inspection, proteins, physics):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. Whatever a user can get wrong ends in one line on standard error."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Labels may be in any script.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from boltzfield.kernels import threads
+from boltzfield.kernels import entries, threads
 from boltzfield.kernels.batches import cores
 from boltzfield.kernels.lanes import LANES
 
@@ -34,11 +34,11 @@ class Side(NamedTuple):
 
 def bit_product(left: Array, right: Array, transposed: bool = False) -> Array:
     """left @ right, or left.T @ right, where `left` holds nothing but 0 and 1."""
-    kernel = threads.TRANSPOSED_PRODUCT if transposed else threads.PRODUCT
+    kernel = entries.TRANSPOSED_PRODUCT if transposed else entries.PRODUCT
     rows, width = left.shape[transposed], right.shape[1]
     # Few rows stay together, so that each thread reads only its own part of the matrix.
     strips = max(math.ceil(width / _STRIP_COLUMNS), 1 + (rows <= _GROUP_ROWS and width > 4 * LANES))
-    arguments = left.astype(np.float32), *_factor(threads.TILES, right, rows)
+    arguments = left.astype(np.float32), *_factor(entries.TILES, right, rows)
     return _call(kernel, left.size * width, [(rows, width)], *arguments, strips=strips)[0]
 
 
@@ -48,7 +48,7 @@ def sweeper(visible: Side, hidden: Side, chains: int) -> Callable[..., list[Arra
     It also takes new `biases` for the visible layer, whose states are rubbish unless `wanted`.
     """
     layers: list[Any] = []
-    for side, kernel in ((visible, threads.TRANSPOSED_TILES), (hidden, threads.TILES)):
+    for side, kernel in ((visible, entries.TRANSPOSED_TILES), (hidden, entries.TILES)):
         clamp = side.biases[:0] if side.clamp is None else side.clamp
         # Two threads are supposed whatever their number, on which no result may depend.
         layers += _factor(kernel, side.weights, chains / 2)
@@ -67,7 +67,7 @@ def sweeper(visible: Side, hidden: Side, chains: int) -> Callable[..., list[Arra
         shapes = [(chains, visible_units), start.shape, (chains, hidden_units)]
         counters = jax.random.key_data(key).reshape(1, 2), jnp.array([[sweeps, wanted]], np.int32)
         arguments = start.astype(np.float32), *counters, *layers[:2], biases, *layers[3:]
-        return _call(threads.SWEEP, sweeps * cost, shapes, *arguments)
+        return _call(entries.SWEEP, sweeps * cost, shapes, *arguments)
 
     return sweep
 
@@ -77,13 +77,13 @@ def random_words(key: Array, number: Any, stream: int, count: int) -> Array:
     width = min(-(-count // 4) * 4, _WORDS_PER_ROW) or 4
     counters = jnp.stack([jnp.uint32(number), jnp.uint32(stream)])
     shapes = [(max(-(-count // width), 1), width)]
-    (out,) = _call(threads.WORDS, 16 * count, shapes, key[None], counters[None], dtype=np.uint32)
+    (out,) = _call(entries.WORDS, 16 * count, shapes, key[None], counters[None], dtype=np.uint32)
     return out.ravel()[:count]
 
 
 def _factor(kernel: int, matrix: Array, rows: float) -> list[Any]:
     """The tiles, and the most bits that are worth listing where so many rows share tables."""
-    height, width = matrix.shape if kernel == threads.TILES else matrix.shape[::-1]
+    height, width = matrix.shape if kernel == entries.TILES else matrix.shape[::-1]
     words = math.ceil(height / LANES)
     shape = 2 * math.ceil(width / (2 * LANES)), words * LANES**2
     (tiles,) = _call(kernel, 16 * matrix.size, [shape], matrix.astype(np.float32))

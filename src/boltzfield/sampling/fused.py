@@ -19,17 +19,15 @@ from boltzfield.models.flat import Flat
 def fused_sweeps(
     machine: Flat, start: Array, key: Array, sweeps: Any, clamp: Array | None, offsets: Array | None
 ) -> tuple[Array, Array, Array]:
-    """What `gibbs.advance` returns."""
+    """What `gibbs.advance` returns, but for the values of clamped units."""
     visible, given = _Bits(machine.visible), 0 if offsets is None else offsets
-    if clamp is not None:
-        held, clamp = clamp, jnp.where(jnp.isnan(clamp), -1, clamp > 0)
-        if np.any(visible.low):
-            # A spin may be held at 0, which no bit stands for.
-            given += dot(jnp.where(clamp < 0, 0, held - visible.features(clamp)), machine.weights)
+    held = None if clamp is None else jnp.where(jnp.isnan(clamp), -1, clamp > 0)
+    if clamp is not None and np.any(visible.low):
+        # A spin may be held at 0, which no bit stands for, so the difference goes round the kernel.
+        given += dot(jnp.nan_to_num(clamp - visible.features(clamp > 0)), machine.weights)
     run = _with_discrete_hidden if machine.hidden.discrete else _with_real_hidden
-    bits, hidden, inputs = run(machine, visible, start, key, sweeps, clamp, given)
-    features = visible.features(bits)
-    return features if clamp is None else jnp.where(clamp < 0, features, held), hidden, inputs
+    bits, hidden, inputs = run(machine, visible, start, key, sweeps, held, given)
+    return visible.features(bits), hidden, inputs
 
 
 def _with_discrete_hidden(

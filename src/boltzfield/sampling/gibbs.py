@@ -44,7 +44,8 @@ def advance(
     if _fusing_pays(machine, len(hidden)):
         from boltzfield.sampling.fused import fused_sweeps
 
-        return Chains(*fused_sweeps(machine, hidden, key, sweeps, clamp, offsets))
+        visible, *others = fused_sweeps(machine, hidden, key, sweeps, clamp, offsets)
+        return Chains(clamped(visible, clamp), *others)
 
     def sweep(index: Array, chains: Chains) -> Chains:
         visible_key, hidden_key = jax.random.split(jax.random.fold_in(key, index))

@@ -178,11 +178,9 @@ def _run(
             )
             count = group.stop - group.start
             for part in slices(sweeps, stretch) if sweeps else [slice(0, 0)]:
-                whole = start is not None and not np.isnan(start).any()
+                filling = base if start is None or np.isnan(start).any() else None
                 made = part.stop - part.start
-                *ends, key = _stretch(
-                    machine, None if whole else base, size, start, clamp, key, made or None
-                )
+                *ends, key = _stretch(machine, filling, size, start, clamp, key, made or None)
                 start = np.asarray(ends[0], dtype)
                 report(count * made)
             visible[group], hidden[group] = (np.asarray(states)[:count] for states in ends)
