@@ -15,7 +15,7 @@ PAIRS += [(bf.Binary, bf.Binary), (bf.Spin, bf.Spin), (bf.Potts, bf.Binary)]
 
 @pytest.fixture(autouse=True)
 def on_the_kernel(monkeypatch):
-    """Machines small enough to enumerate would otherwise take the general path, as in other tests."""
+    """Machines small enough to enumerate would otherwise take the general path."""
     for limit in ("_FEWEST_UNITS", "_FEWEST_BESIDE_REAL_UNITS"):
         monkeypatch.setattr(f"boltzfield.sampling.gibbs.{limit}", 0)
 

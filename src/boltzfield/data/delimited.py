@@ -266,10 +266,10 @@ def _words(cells: pd.Series, decimal: str) -> pd.Series:
         numbers = pointed.str.fullmatch(frames.NUMBER)
         if 2 * numbers.iloc[places].sum() > words.iloc[places].count():
             if (stray := numbers & words.str.contains(".", regex=False)).any():
+                line = cells.index[stray.iloc[places].argmax()]
                 raise InputError(
-                    f"line {cells.index[stray.iloc[places].argmax()]} holds {words[stray.idxmax()]}, "
-                    "among numbers with decimal commas; use one decimal mark throughout, and do "
-                    "not group thousands"
+                    f"line {line} holds {words[stray.idxmax()]}, among numbers with decimal "
+                    "commas; use one decimal mark throughout, and do not group thousands"
                 )
             words = words.mask(numbers, pointed)
     return words.iloc[places].set_axis(cells.index).rename(cells.name)

@@ -75,7 +75,7 @@ def row_scores(
     method: str = "auto",
     sweeps: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Each row's ln p(x, y) − share · ln p(x) in the user's units, its variance, and if it is exact.
+    """Each row's ln p(x, y) − share · ln p(x) in the user's units; variances; if all are exact.
 
     `states` and `log_z` are in the prepared frame, and x is the first `inputs` sites.
     """
