@@ -1,5 +1,7 @@
 """Cases that ordinary trainings seldom reach."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 
@@ -29,3 +31,17 @@ def test_a_machine_that_keeps_one_of_two_clusters_is_reported():
     with pytest.warns(bf.ReliabilityWarning, match="out of equilibrium"):
         lopsided = bf.train(x, init=machine(44), **options).model
     assert bf.log_likelihood(lopsided, x).value > 40 * np.log(0.5)
+
+
+def test_a_schedule_may_be_an_object_that_changes_between_trainings():
+    @dataclass
+    class Level:
+        rate: float
+
+        def __call__(self, update):
+            return self.rate + 0 * update
+
+    x, schedule = np.eye(4), Level(0.5)
+    for schedule.rate in (0.5, 0.25):
+        run = bf.train(x, hidden=2, method="pcd", updates=2, learning_rate=schedule, seed=0)
+        assert run.history["learning_rate"][-1] == schedule.rate

@@ -1,6 +1,5 @@
 """The default of each setting, from the sizes of the data and the machine alone."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -142,7 +141,7 @@ def course(
         settings.chains or chains,
         checks.whole_number("sweeps", sweeps),
         1.0 if callable(rate) else checks.positive_number("learning_rate", rate),
-        _over_arrays(rate) if callable(rate) else None,
+        (lambda numbers: np.asarray(jax.vmap(rate)(numbers))) if callable(rate) else None,
         lingers,
     )
 
@@ -170,12 +169,6 @@ def roaming(
         top_rate=_rate(problem, _ROAMING_GAIN),
     )
     return rough, usual._replace(name="careful", updates=settling, start=rough.updates)
-
-
-@functools.lru_cache(8)
-def _over_arrays(schedule: Callable[[Any], Any]) -> Callable[[np.ndarray], np.ndarray]:
-    mapped = jax.jit(jax.vmap(schedule))
-    return lambda numbers: np.asarray(mapped(numbers))
 
 
 def _ample(problem: Problem) -> bool:
