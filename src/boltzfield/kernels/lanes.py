@@ -49,7 +49,7 @@ def load_padded(_: Any, row: Any, start: Any) -> Typed:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         length = context.make_array(row)(context, builder, arguments[0]).nitems
-        left = _spread(builder, builder.trunc(builder.sub(length, arguments[1]), _WORD))
+        left = spread(builder, builder.trunc(builder.sub(length, arguments[1]), _WORD))
         inside = builder.icmp_signed("<", _WORDS([*map(_WORD, range(LANES))]), left)
         given = _place(context, builder, signature, arguments), _WORD(4), inside, _FLOATS(None)
         kind = ir.FunctionType(_FLOATS, [value.type for value in given])
@@ -69,7 +69,7 @@ def store(_: Any, row: Any, start: Any, values: Any) -> Typed:
 
 @intrinsic
 def filled(_: Any, number: Any) -> Typed:
-    return _LANES(types.float32), lambda context, builder, _, given: _spread(builder, given[0])
+    return _LANES(types.float32), lambda context, builder, _, given: spread(builder, given[0])
 
 
 @intrinsic
@@ -87,7 +87,7 @@ def shifted_bits(_: Any, values: Any, places: Any) -> Typed:
     """The floats whose bits are those of `values`, moved up by some places."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        moved = builder.shl(builder.bitcast(arguments[0], _WORDS), _spread(builder, arguments[1]))
+        moved = builder.shl(builder.bitcast(arguments[0], _WORDS), spread(builder, arguments[1]))
         return builder.bitcast(moved, _FLOATS)
 
     return _LANES(_LANES, types.uint32), generate
@@ -143,9 +143,10 @@ def _place(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(first, [arguments[1]]), _FLOATS.as_pointer())
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def spread(builder: Any, value: Any, count: int = LANES) -> Any:
+    """The code for a vector with `value` in every lane."""
     alone = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _WORD(0))
-    return builder.shuffle_vector(alone, alone, _WORDS(None))
+    return builder.shuffle_vector(alone, alone, ir.VectorType(_WORD, count)(None))
 
 
 def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
@@ -153,7 +154,7 @@ def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         operands = (
-            x if kind == _LANES else _spread(builder, context.cast(builder, x, kind, types.float32))
+            x if kind == _LANES else spread(builder, context.cast(builder, x, kind, types.float32))
             for x, kind in zip(arguments, signature.args, strict=True)
         )
         return operation(builder, *operands)

@@ -13,14 +13,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
+from boltzfield.kernels.lanes import Typed, spread
+
 WORD_BITS = 32
 # The bit of each pattern in a word. Neighbours lie 16 bits apart, so that one 32-bit shift
 # brings a pair of them to the sign bits of two neighbouring 16-bit lanes.
 BITS = tuple(1 << (pair + 16 * half) for pair in range(16) for half in range(2))
 
 _SHORT, _WORD, _LONG = (ir.IntType(bits) for bits in (16, WORD_BITS, 64))
-
-Typed = tuple[Any, Callable[..., Any]]
 
 
 def row_dot(row: Any, vector: Any) -> float:
@@ -85,7 +85,7 @@ def _signed_sum(_: Any, row: Any, vector: Any) -> Typed:
 def _add_signed(_: Any, row: Any, vector: Any, amount: Any) -> Typed:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         step = context.cast(builder, arguments[2], amount, vector.dtype)
-        steps = _in_every_lane(builder, step, WORD_BITS)
+        steps = spread(builder, step, WORD_BITS)
         with _each_word(context, builder, signature, arguments) as (word, block):
             changed = builder.add(builder.load(block, align=2), _signed(builder, word, steps))
             builder.store(changed, block, align=2)
@@ -121,14 +121,14 @@ def _signed(builder: Any, word: Any, values: Any) -> Any:
         masks = _short_masks(builder, word)
         return builder.sub(builder.xor(values, masks), masks)
     bits = _constant(_WORD, BITS)
-    tested = builder.and_(_in_every_lane(builder, word, WORD_BITS), bits)
+    tested = builder.and_(spread(builder, word, WORD_BITS), bits)
     negate = builder.neg if values.type.element == _WORD else builder.fneg
     return builder.select(builder.icmp_unsigned("==", tested, bits), negate(values), values)
 
 
 def _short_masks(builder: Any, word: Any) -> Any:
     """An int16 for each pattern: −1 where its bit is set, else 0."""
-    shifted = builder.shl(_in_every_lane(builder, word, 16), _constant(_WORD, range(15, -1, -1)))
+    shifted = builder.shl(spread(builder, word, 16), _constant(_WORD, range(15, -1, -1)))
     shorts = builder.bitcast(shifted, ir.VectorType(_SHORT, WORD_BITS))
     return builder.ashr(shorts, _constant(_SHORT, [15] * WORD_BITS))
 
@@ -136,11 +136,6 @@ def _short_masks(builder: Any, word: Any) -> Any:
 def _halved(builder: Any, lanes: Any, add: Callable) -> Any:
     half = lanes.type.count // 2
     return add(*(_picked(builder, lanes, range(first, first + half)) for first in (0, half)))
-
-
-def _in_every_lane(builder: Any, value: Any, count: int) -> Any:
-    alone = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _WORD(0))
-    return _picked(builder, alone, [0] * count)
 
 
 def _picked(builder: Any, lanes: Any, indices: Any) -> Any:

@@ -98,5 +98,5 @@ def zero_sum(machine: Flat) -> Flat:
             part = part.shifted(-part.theta.mean(-1, keepdims=True))
         parts.append(part)
         blocks.append(block)
-    hidden = machine.hidden.shifted(inputs + 0 * machine.weights[0])
+    hidden = machine.hidden.shifted(inputs)
     return Flat(machine.visible.unchecked(layers=tuple(parts)), hidden, xp.concatenate(blocks))

@@ -13,6 +13,8 @@ from boltzfield.models.flat import Flat
 from boltzfield.models.products import on_kernels
 
 _FEWEST_UNITS, _FEWEST_BESIDE_REAL_UNITS = 40, 256
+# With fewer chains, the kernel wins at any size.
+_MANY_CHAINS = 40
 
 
 class Chains(NamedTuple):
@@ -64,7 +66,7 @@ def _fusing_pays(machine: Flat, chains: int) -> bool:
         return False
     if not hidden.discrete:
         return visible.size >= _FEWEST_BESIDE_REAL_UNITS
-    return visible.size + hidden.size >= _FEWEST_UNITS or chains < _FEWEST_UNITS
+    return visible.size + hidden.size >= _FEWEST_UNITS or chains < _MANY_CHAINS
 
 
 def sweep_cost(machine: Flat) -> int:
